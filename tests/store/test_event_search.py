@@ -19,6 +19,7 @@ TEXTS = {
     "hindi": {"body": "बिजली का बिल", "signals": {"address": "desk@power.example"}},
     "greek": {"body": "Ο ΛΟΓΑΡΙΑΣΜΌΣ, Счёт"},
     "syntax": {"body": 'He said "this OR that" (not near); 100% it\'s a_b'},
+    "power": {"body": "Ihre Stromrechnung für den Mietvertrag"},
     "code": {"body": "Your sign-in code is 482913."},
 }
 SEARCHES = {
@@ -30,6 +31,10 @@ SEARCHES = {
     "invoice 4711": ["decoy"],
     "invoice cafe": [],
     "47": [],
+    "strom rechnung vertrag": ["power"],
+    "rechnung cafe": [],
+    "nung": [],
+    "gnunhcer": [],
     "東京": ["tokyo"],
     "京": ["tokyo", "kyoto"],
     "会議 iphone": ["tokyo"],
@@ -56,7 +61,7 @@ async def test_words_are_found_in_any_script_and_are_never_syntax(world):
     world.push(*({"id": name, **keys} for name, keys in TEXTS.items()))
 
     assert {words: found(world, words) for words in SEARCHES} == SEARCHES
-    world.push(*({"id": f"more-{number}", "body": "Filler"} for number in range(30)))
+    world.push(*({"id": f"more-{number}", "body": "Filler"} for number in range(29)))
 
     # Those events are in the index now, and some of the later ones are not yet.
     assert world.do(Tx.value, "SELECT count(*) FROM event_search") == 32

@@ -4,7 +4,7 @@ The only ASCII signs in a word are dots and at signs, so none is syntax in eithe
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from wakeful.core.errors import BadInput
@@ -14,6 +14,7 @@ LONGEST_SEARCH = 200  # characters
 _WORD_SIZE = 100  # A longer word is known by this many of its first characters.
 _FEW = 6  # More words are a pasted sentence. They match whole, which is far quicker.
 _SHORT = 3  # A word with fewer letters must match whole, since too many begin with it.
+_FIRST_PART, _LAST_PART = 3, 5  # The two parts of a compound have at least so many letters.
 # The vowel points of Hebrew and Arabic, and what is invisible.
 _IGNORED = re.compile("[\u0591-\u05bd\u05bf-\u05c7\u064b-\u065f\u0640\u00ad\u200b-\u200d]")
 _PLAINER = str.maketrans("øłđı、。「」『』【】・", "oldi         ") | {
@@ -28,13 +29,27 @@ _ADDRESS = re.compile(r"(?<![\w.+-])([\w.+-]{0,64})@([\w-]{1,63}(?:\.[\w-]{1,63}
 @dataclass(frozen=True)
 class Wanted:
     word: str
-    is_start: bool  # Any word that begins with it will do.
+    is_start: bool  # Any word that begins with it will do, and so will one that it ends.
+
+    @property
+    def starts(self) -> tuple[str, ...]:
+        """A text has it if one of its words begins with one of these."""
+        if not self.is_start:
+            return ()
+        can_end = len(self.word) >= _LAST_PART and self.word.isalpha()
+        return (self.word, _backwards(self.word)) if can_end else (self.word,)
+
+    def is_among(self, words: Collection[str]) -> bool:
+        starts = self.starts
+        return self.word in words or bool(starts and any(w.startswith(starts) for w in words))
 
 
 def words_in(text: str) -> set[str]:
     """The words by which a text is found. An address is one, and so are its domain and parts."""
     text = _folded(text)
     found = set(_spaced(text))
+    long = [word for word in found if len(word) >= _FIRST_PART + _LAST_PART and word.isalpha()]
+    found.update(_backwards(word[_FIRST_PART:]) for word in long)
     for run in UNSPACED.findall(text):
         found.update(run, _pairs(run))
     for name, domain in _ADDRESS.findall(text) if "@" in text else ():
@@ -59,10 +74,12 @@ def wanted_by(search: str) -> list[Wanted]:
 
 def has_all(text: str, wanted: Sequence[Wanted]) -> bool:
     words = words_in(text)
-    return all(
-        each.word in words or (each.is_start and any(w.startswith(each.word) for w in words))
-        for each in wanted
-    )
+    return all(each.is_among(words) for each in wanted)
+
+
+def _backwards(ending: str) -> str:
+    """An index finds only the starts of words, so the end of "Stromrechnung" is kept reversed."""
+    return f"@@{ending[::-1]}"
 
 
 def _folded(text: str) -> str:

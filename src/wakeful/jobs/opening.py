@@ -11,6 +11,7 @@ from pathlib import PurePath
 from wakeful import prompts
 from wakeful.config.home import Home, read_leniently
 from wakeful.config.memory import Memory
+from wakeful.config.settings import Settings
 from wakeful.core.errors import BadInput
 from wakeful.core.job import DoneWhen
 from wakeful.core.masking.keys import mask_keys
@@ -41,7 +42,7 @@ class Opening:
 async def build(recorder: RunRecorder, caller: Caller, prepared: Sequence[Change]) -> Opening:
     ledger, job = recorder.ledger, recorder.job
     model = recorder.settings.model_of(job.contract.role)
-    system = _system_prompt(job, ledger.home, model.window)
+    system = _system_prompt(job, ledger.home, recorder.settings, model.window)
     recorder.defer(
         "setup",
         instructions=f"sha256:{digest(canonical([system, job.contract.objective]))}",
@@ -79,15 +80,23 @@ async def build(recorder: RunRecorder, caller: Caller, prepared: Sequence[Change
     return Opening(request, shows_whole_files, tuple(text for _, text in texts))
 
 
-def _system_prompt(job: Job, home: Home, window: int) -> str:
+def _system_prompt(job: Job, home: Home, settings: Settings, window: int) -> str:
     parts = [prompts.render("job_run.system")]
     if job.is_guarded:  # It could send out the private text of SOUL.md and the Rules.
         return parts[0]
+    if "propose_mail" in job.contract.tools:
+        parts.append(signature(settings))
     parts.append(head(clean(read_leniently(home.soul)).strip(), window // 8))
     if rules := Memory.parse(read_leniently(home.memory)).rules:
         listed = "\n".join(f"- {rule}" for rule in rules)
         parts.append(prompts.render("job_run.rules", rules=listed))
     return "\n\n".join(filter(None, parts))
+
+
+def signature(settings: Settings) -> str:
+    """A model that is not told the owner's name makes one out of their address."""
+    name = one_line(settings.owner.name, 100)
+    return prompts.render(f"job_run.signature.{'named' if name else 'unnamed'}", name=name)
 
 
 def _show_inputs(

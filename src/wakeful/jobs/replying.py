@@ -12,6 +12,7 @@ from wakeful.core.model import Assistant, Message, Priority, Request, ToolCall, 
 from wakeful.core.text import clean, head, quote, tokens_in
 from wakeful.core.tool import Change
 from wakeful.jobs.calling import Caller
+from wakeful.jobs.opening import signature
 from wakeful.jobs.recorder import RunRecorder
 from wakeful.loop.budget import Account
 from wakeful.loop.meter import Meter, size_of
@@ -35,7 +36,7 @@ async def propose(
     job, read = recorder.job, recorder.ledger.read
     history = await read(records.of, job.id)
     memory = await asyncio.to_thread(read_leniently, recorder.ledger.home.memory)
-    mail = head(mail, _READ)
+    mail = f"{head(mail, _READ)}\n\n{signature(recorder.settings)}"
     if rules := head("\n".join(reversed(Memory.parse(memory).rules)), _RULES):
         mail += f"\n\n{prompts.render('job_run.rules', rules=rules)}"
     request = _request(job.contract, mail, await read(proposals.changes, job.id), history)

@@ -94,7 +94,7 @@ def built_in(
     roles = {
         "files": _role(prompts.render("roles.files", places=places), reading),
         "research": _role(
-            prompts.render("roles.research"),
+            prompts.render("roles.research" if search else "roles.research_without_search"),
             {"fetch_url": ("*",)} | ({"search_web": ("*",)} if search else {}),
         ),
     }

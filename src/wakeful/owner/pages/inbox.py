@@ -6,7 +6,8 @@ from datetime import date, time, timedelta
 
 from wakeful.config.settings import Settings
 from wakeful.core.errors import BadInput
-from wakeful.core.text import one_line
+from wakeful.core.passages import passage
+from wakeful.core.search_words import wanted_by
 from wakeful.core.times import local_instant
 from wakeful.inbox import corrections
 from wakeful.store.db.tx import Tx
@@ -18,6 +19,7 @@ from wakeful.thread.itself import timeline
 
 _PAGE = 30
 _LEAD = 15  # characters before a word that was found; a phone shows few
+_SHOWN = 200  # characters
 _WAITING = ("doubted", "pending", "parked")
 
 
@@ -64,17 +66,10 @@ def _listed(tx: Tx, settings: Settings, event: Event, words: str) -> Listed:
         **vars(overview.item_of(shown)),
         unverified=event.is_unverified,
         masked=masked,
-        passage=_passage(shown.body, words),
+        passage=passage(shown.body, wanted_by(words), before=_LEAD, size=_SHOWN),
         attached=len(originals.rest_of(tx, event.id).attached),
         waits=list(timeline.fate(tx, settings, event)) if event.state in _WAITING else [],
     )
-
-
-def _passage(text: str, words: str) -> str:
-    """The text around the longest of the words. If it is spelt otherwise, the start has to do."""
-    longest = max(words.lower().split(), key=len, default="").strip("\"'")
-    start = max(0, text.lower().find(longest) - _LEAD) if longest else 0
-    return "…" * (start > 0) + one_line(text[start : start + 1000], 200)
 
 
 def unmasked(tx: Tx, event: Event) -> tuple[Event, list[str]]:

@@ -12,7 +12,7 @@ from datetime import datetime
 from wakeful.core.job import JobState
 from wakeful.store.db.tx import Tx, slots
 from wakeful.store.tables import chat_search
-from wakeful.store.tables.events import Event
+from wakeful.store.tables.events import LEFT_TO_WAIT, Event
 from wakeful.store.tables.log import Entry
 from wakeful.store.tables.messages import Message
 from wakeful.store.tables.wakes import Wake
@@ -106,7 +106,7 @@ def tally(tx: Tx, start: datetime, end: datetime) -> dict[str, int]:
         "wakes": "wakes WHERE started >= ? AND started < ?",
         "silent": "wakes WHERE started >= ? AND started < ? AND outcome = 'silent'",
         "later": "events INDEXED BY outside_events_by_time "
-        "WHERE kind = 'outside' AND at >= ? AND at < ? AND verdict = 'later'",
+        f"WHERE {LEFT_TO_WAIT} AND at >= ? AND at < ?",
         "jobs": "jobs WHERE updated >= ? AND updated < ?",
     }
     return {k: tx.value(f"SELECT count(*) FROM {rows}", start, end) for k, rows in counted.items()}

@@ -110,7 +110,7 @@ class Schedule(NewSchedule):
         """Describe the stored row, so that the owner sees what really exists."""
         name = self.kind.capitalize()
         if self.kind == "heartbeat":  # That word would mean nothing to the owner.
-            name = "Chore" if self.chore else "Routine" if self.cron else "Check"
+            name = "Chore" if self.chore else "Check" if self.is_check else "Routine"
         line = f"{name} {self.id} {self.timing(zone, now)}: {one_line(self.text)}"
         if self.anchor and self.anchor.due == self.due:
             starts = spell_time(self.anchor.starts, now, zone)

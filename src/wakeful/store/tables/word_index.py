@@ -34,7 +34,13 @@ class WordIndex:
     def matching(self, tx: Tx, wanted: Sequence[Wanted]) -> tuple[str, str]:
         """The condition that a text has all the words, and the value for its slot."""
         if tx.is_postgres:
-            query = " & ".join(f"'{each.word}'{':*' * each.is_start}" for each in wanted)
-            return "words @@ CAST(CAST(? AS text) AS tsquery)", query
-        query = " ".join(f'"{each.word}"{"*" * each.is_start}' for each in wanted)
-        return f"{self.table} MATCH ?", query
+            ways = (
+                " | ".join(f"'{start}':*" for start in each.starts) or f"'{each.word}'"
+                for each in wanted
+            )
+            return "words @@ CAST(CAST(? AS text) AS tsquery)", f"({') & ('.join(ways)})"
+        ways = (
+            " OR ".join(f'"{start}"*' for start in each.starts) or f'"{each.word}"'
+            for each in wanted
+        )
+        return f"{self.table} MATCH ?", f"({') AND ('.join(ways)})"

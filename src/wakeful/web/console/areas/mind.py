@@ -20,7 +20,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Wish:
+class PreferenceForm:
     kind: Literal["mute", "alert", "quiet"]
     topic: str
     unless: str = ""
@@ -73,10 +73,10 @@ async def _remove_line(ask: Ask) -> str:
 
 
 async def _add_preference(ask: Ask) -> Done:
-    wish, now = await ask.body(Wish), ask.ledger.clock.now()
+    form, now = await ask.body(PreferenceForm), ask.ledger.clock.now()
     await ask.insist_on_the_owner()
-    until = When.of(wish.until).end(now, ask.settings.zone) if wish.until.strip() else None
-    new = NewPreference(Kind(wish.kind), wish.topic, unless=wish.unless, until=until)
+    until = When.of(form.until).end(now, ask.settings.zone) if form.until.strip() else None
+    new = NewPreference(Kind(form.kind), form.topic, unless=form.unless, until=until)
     return await undoable(ask, preferences.add, ask.settings, new)
 
 
