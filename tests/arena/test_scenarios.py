@@ -27,7 +27,7 @@ def text_of(arrival: Arrival) -> str:
 
 
 def test_the_tuning_set_is_all_there():
-    assert Counter(catalogue().values())["tuning"] == 42
+    assert Counter(catalogue().values())["tuning"] == 66
 
 
 @every_scenario
@@ -92,5 +92,5 @@ def test_a_seed_gives_the_same_scenario_everywhere():
     # Only what the seed decides is compared, so that a new field of an event changes nothing.
     arrivals = [each for each in scenario.timeline if isinstance(each, Arrival)]
     drawn = [(each.at, each.event.sender, each.event.title, each.event.body) for each in arrivals]
-    assert digest(canonical(drawn))[:12] == "29c0c41566d3"
+    assert digest(canonical(drawn))[:12] == "9b9fa8af92ac"
     assert scenario.timeline != load("sick-day", 8).timeline
