@@ -257,3 +257,13 @@ async def test_the_owners_mail_about_something_else_pays_no_debt(world):
     send(world, "Happy new year")
 
     assert states(world) == ["open"]
+
+
+@pytest.mark.parametrize(("who", "is_offered"), [("dana@lettings.example", True), ("Zed", False)])
+async def test_an_overdue_answer_can_be_chased_if_its_address_is_known(world, who, is_offered):
+    world.configure(accounts={"own": {"address": "sam@example.com"}})
+    await ask_for(world, who=who, after="1h")
+
+    await world.wait("61m")
+
+    assert ("/chase 1" in world.messages("reminder")[-1].choices.values()) == is_offered

@@ -40,6 +40,20 @@ async def test_a_request_is_in_the_brief_until_the_owner_replies(world):
     assert states(world) == ["done"]
 
 
+async def test_the_brief_names_a_stranger_and_keeps_a_far_deadline_until_it_is_near(world):
+    receive(world, "Forms", sender="Tom Berg <tom@vendor.example>")
+    address, due = "tom@vendor.example", world.clock.now() + 16 * DAY
+    new = follow_ups.NewFollowUp(
+        follow_ups.Kind.OWED, address, "the form", due, follow_ups.Origin.INFERRED, (address,)
+    )
+    world.do(follow_ups.add, new, world.clock.now())
+    shown = []
+    for _ in range(3):
+        shown.append(f"Tom Berg ({address})" in await world.send("/brief"))
+        world.clock.advance("25h")
+    assert shown == [True, False, True]
+
+
 @pytest.mark.parametrize(("level", "told"), [("ask", 0), ("act", 1)])
 async def test_it_interrupts_only_at_act(world, level, told):
     await world.say(f"/lane dana@lettings.example {level}")

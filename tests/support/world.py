@@ -35,6 +35,7 @@ _TIMED = (
     "follow-ups",
     "heartbeats",
     "expiries",
+    "setting ends",
     "silences",
     "digests",
     "overdue",

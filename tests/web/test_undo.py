@@ -1,4 +1,4 @@
-"""Undo for a started job, a changed setting and a watched page's interval."""
+"""Undo for a started, cancelled or retried job, a changed setting and a watched page's interval."""
 
 import pytest
 
@@ -33,6 +33,32 @@ async def test_undo_cancels_a_job_that_has_changed_nothing(world, api):
     assert await receipt(api, number) == (False, True)
 
 
+async def test_undo_starts_a_cancelled_job_afresh_with_what_it_was_told(world):
+    await start_job(world)
+    world.model.jobs.otherwise = call("ask_owner", question="By train?")
+    await world.say("/answer files-1 To Bergen")
+    world.model.thread.will(call("cancel_job", id="files-1"), "")
+    await world.say("Never mind the trip.")
+
+    await world.say("/undo")
+
+    states = [world.job(name).state for name in ("files-1", "files-2")]
+    assert states == ["cancelled", "waiting_for_answer"]
+    assert all(text in world.model.jobs.seen for text in ("files-2", "Plan it.", "To Bergen"))
+
+
+async def test_undo_cancels_a_retry(world):
+    world.model.jobs.will("")
+    world.model.thread.will(call("dispatch", role="files", objective="Plan it."), "", "It failed.")
+    await world.say("Plan my trip.")
+    world.model.jobs.otherwise = call("ask_owner", question="North?")
+    await world.say("/retry files-1")
+
+    await world.say("/undo")
+
+    assert world.job("files-1").state == "cancelled"
+
+
 async def test_undo_leaves_a_job_whose_change_is_approved(world):
     await start_job(world)
     world.do(proposals.prepare, "files-1", [Change("patch", "a.md", "change it", "+A.", {})])
@@ -42,6 +68,8 @@ async def test_undo_leaves_a_job_whose_change_is_approved(world):
         await world.send("/undo")
 
     assert world.do(jobs.get, "files-1").state == "waiting_for_answer"
+    await world.send("/cancel files-1")
+    assert world.do(undos.newest) is None  # A fresh start might make that change twice.
 
 
 @pytest.mark.parametrize("store", ["sqlite", "postgres"])

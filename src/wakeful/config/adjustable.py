@@ -59,6 +59,10 @@ class Adjustment:
     old: str  # in words
     new: str
 
+    @property
+    def written(self) -> str:
+        return json.dumps(self.value)
+
 
 def in_words(settings: Settings, key: str) -> str:
     table, name = key.split(".")
@@ -83,10 +87,15 @@ def check(settings: Settings, key: str, text: str) -> Adjustment:
 
 def save(home: Home, adjustment: Adjustment) -> str:
     """Returns what the file had before, for `restore`."""
-    table, name = adjustment.key.split(".")
-    before = json.dumps(edit.table_at(home, (table,)).get(name), default=str)
+    before = written(home, adjustment.key)
     _write(home, adjustment.key, adjustment.value)
     return before
+
+
+def written(home: Home, key: str) -> str:
+    """What the file has, as JSON. That is null if it leaves the key out."""
+    table, name = key.split(".")
+    return json.dumps(edit.table_at(home, (table,)).get(name), default=str)
 
 
 def restore(home: Home, key: str, before: str) -> None:

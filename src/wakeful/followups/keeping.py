@@ -5,7 +5,10 @@ from datetime import datetime, time, timedelta
 from email.utils import parseaddr
 from zoneinfo import ZoneInfo
 
+from wakeful.config.settings import Settings
+from wakeful.config.tables.roles import Role
 from wakeful.core.errors import BadInput
+from wakeful.core.job import sends_out
 from wakeful.core.spelling import spell_day, spell_time, spell_zone
 from wakeful.core.text import at_most, one_line, quote, terms
 from wakeful.core.words import COMMON
@@ -124,6 +127,12 @@ def alter(tx: Tx, old: FollowUp, state: State, due: datetime | None) -> FollowUp
     return reopen(tx, old, due) if state is State.OPEN else close(tx, old.id, state)
 
 
+def role_to_chase(settings: Settings, each: FollowUp) -> Role | None:
+    """The role that could remind this person by mail. It must be safe to show it private text."""
+    role = settings.all_roles.get("mail") if each.kind is Kind.WAITING and each.addresses else None
+    return role if role and "propose_mail" in role.tools and not sends_out(role.tools) else None
+
+
 def undo_of(old: FollowUp) -> RestoreFollowUp:
     return RestoreFollowUp(old.id, old.state, old.due, old.origin)
 
@@ -180,6 +189,16 @@ def receipt(each: FollowUp, zone: ZoneInfo, now: datetime) -> str:
         closing = "I will remind you then, unless you have closed it."
     gap = " " if each.origin is Origin.OWNER else "\n\n"  # The quotation has to end first.
     return f"{stored} ({spell_zone(zone)}).{gap}{closing}"
+
+
+def with_name(tx: Tx, each: FollowUp) -> FollowUp:
+    """For the owner to read. A stranger may call themselves anything, so their address stays."""
+    is_nameless = each.origin is not Origin.OWNER and each.who in each.addresses
+    name = one_line(people.get(tx, each.who).name, 60) if is_nameless else ""
+    if not name or "@" in name:
+        return each
+    shown = f"{name} ({each.who})"
+    return replace(each, who=shown, addresses=(shown,))  # `summary` still sees a stranger.
 
 
 def listing(found: list[FollowUp], zone: ZoneInfo, now: datetime, most: int) -> str:

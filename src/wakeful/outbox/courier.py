@@ -14,7 +14,7 @@ from wakeful.core.channel import Channel, Span, TwoWay
 from wakeful.core.errors import CutOff, ErrorClass, Failure, TimedOut
 from wakeful.core.retry import backoff
 from wakeful.core.text import at_most, one_line, quote
-from wakeful.outbox import letters
+from wakeful.outbox import gathering, letters
 from wakeful.store.db.ledger import Ledger
 from wakeful.store.db.tx import Tx
 from wakeful.store.tables import chats, messages, sources
@@ -32,6 +32,10 @@ _FIRST, _SLOWEST = timedelta(seconds=5), timedelta(minutes=5)
 async def carry(
     ledger: Ledger, delivery: Delivery, channel: Channel, reachable: Mapping[str, str]
 ) -> None:
+    if await ledger.read(gathering.may_gather, delivery):
+        if not (gathered := await ledger.write(gathering.gather, delivery)):
+            return None
+        delivery = gathered
     letter = await ledger.read(letters.write, delivery)
     if not letter:
         return await ledger.write(chats.put_delivery, delivery, state="expired")
@@ -66,7 +70,7 @@ async def carry(
 def _sum_up_stale(tx: Tx, channel: str) -> None:
     """After a long outage the owner gets one list of what they missed, and not a flood."""
     stale = chats.stale_deliveries(tx, channel, tx.now - _FRESH)
-    missed = list(filter(None, (messages.get(tx, each.message or 0) for each in stale)))
+    missed = [message for each in stale for message in letters.messages_in(tx, each)]
     for delivery in stale:
         chats.put_delivery(tx, delivery, state="expired")
     if not missed:
@@ -111,8 +115,8 @@ def _sent(tx: Tx, delivery: Delivery, *, seen: bool) -> None:
     key = chats.sending_key_of(delivery.channel)
     sources.clear(tx, key)
     sources.put(tx, key, completed=tx.now)
-    if seen and (message := messages.get(tx, delivery.message or 0)):
-        messages.mark(tx, [message], "seen")
+    if seen:
+        messages.mark(tx, letters.messages_in(tx, delivery), "seen")
 
 
 def _failed(tx: Tx, delivery: Delivery, failure: Failure, reachable: Mapping[str, str]) -> None:
@@ -148,5 +152,6 @@ def _pass_on(tx: Tx, delivery: Delivery, ranked: Collection[str]) -> bool:
     tried = chats.channels_tried(tx, delivery.message)
     if spare := next((name for name in ranked if name not in tried), None):
         chats.put_delivery(tx, delivery, state="passed_on")
-        chats.add_delivery(tx, spare, message=delivery.message)
+        for message in letters.messages_in(tx, delivery):
+            chats.add_delivery(tx, spare, message=message.id)
     return bool(spare)

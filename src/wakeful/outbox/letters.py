@@ -9,6 +9,7 @@ from wakeful.core.channel import Button, Channel, Part, Span, TwoWay
 from wakeful.core.job import JobState
 from wakeful.core.text import count, one_line
 from wakeful.core.tool import Draft, in_full
+from wakeful.outbox import gathering
 from wakeful.store.db.tx import Tx
 from wakeful.store.tables import drafts, jobs, messages, proposals, records
 from wakeful.store.tables.chats import Delivery
@@ -19,9 +20,9 @@ AGAIN = "(This may have reached you already.)\n"
 EMOJI = {"Approve": "✅", "Reject": "❌"}  # These reactions serve in a chat that has no buttons.
 # The owner's commands, which are defined in a package above this one. A test compares the two.
 COMMANDS = frozenset(
-    """ack allow always answer approve brief budget cancel correct decline done dont drop edit
-    followups grant help jobs lane lanes never omit pages pause preferences reject report resume
-    retry review schedules status steer stop thanks undo unwatch""".split()  # noqa: SIM905
+    """ack allow always answer approve brief budget cancel chase correct decline done dont drop
+    edit followups grant help jobs lane lanes never omit pages pause preferences reject report
+    resume retry review schedules status steer stop thanks undo unwatch""".split()  # noqa: SIM905
 )
 _SHOWN = 8000  # characters of a proposal; more goes as a file
 _MOST_FILES, _LARGEST = 5, 20 << 20
@@ -92,8 +93,15 @@ def write(tx: Tx, delivery: Delivery) -> Letter | None:
     return Letter(message.text, rest, files, message.choices)
 
 
+def messages_in(tx: Tx, delivery: Delivery) -> list[Message]:
+    return list(filter(None, (messages.get(tx, number) for number in delivery.messages)))
+
+
 def message_of(tx: Tx, delivery: Delivery) -> Message | None:
-    message = messages.get(tx, delivery.message or 0)
+    carried = messages_in(tx, delivery)
+    if len(carried) > 1:
+        return gathering.as_one(carried)
+    message = next(iter(carried), None)
     if message and (message.kind == "escalation" or messages.nudged_by(tx, message.id)):
         return replace(message, choices={"Acknowledge": f"/ack {message.id}"})
     return message

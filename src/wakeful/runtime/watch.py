@@ -23,6 +23,7 @@ from wakeful.owner.data.housekeeping import (
 )
 from wakeful.owner.data.sharing import Sharing, exchange
 from wakeful.owner.talk.channel_duty import Channels
+from wakeful.owner.talk.setting_ends import SettingEnds
 from wakeful.preferences.rules import RuleWatch
 from wakeful.runtime.runner import LAG, Runner
 from wakeful.store.db.ledger import Ledger, LedgerError
@@ -71,6 +72,7 @@ async def watching(
     duties: dict[str, Duty | None] = {
         "pulse": pulse,  # It must read the previous pulse before anything else can fail.
         "settings": SettingsCheck(ledger, settings),
+        "setting ends": SettingEnds(ledger),
         "clock": ClockCheck(ledger, settings),
         "timers": Timers(ledger, settings),  # It precedes the outbox, which sends its reminders.
         "follow-ups": FollowUps(ledger, settings),

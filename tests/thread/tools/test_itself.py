@@ -123,6 +123,32 @@ async def test_a_tap_changes_a_setting_at_once_and_keeps_the_comments(world):
     assert world.settings().owner.quiet_hours.start.hour == 23
 
 
+async def travel(world, zone, **until):
+    await asked(world, "propose_setting", key="owner.timezone", value=zone, **until)
+    await world.say(f"/allow {waiting(world)[0].id}")
+
+
+async def test_a_trips_time_zone_ends_at_home_whatever_its_stops(world):
+    await travel(world, "Europe/Lisbon", until="1h")
+    await travel(world, "Europe/Oslo", until="2h")
+    await travel(world, "Asia/Tokyo")
+    await world.say("/undo")
+
+    await world.wait("90m")
+    assert world.settings().zone.key == "Europe/Oslo"
+    await world.wait("31m")
+    assert world.settings().zone.key == "America/Chicago" and len(world.messages("notice")) == 1
+
+
+async def test_the_end_of_a_setting_spares_what_the_owner_has_written_since(world):
+    await travel(world, "Europe/Lisbon", until="1h")
+    world.configure(owner={"timezone": "Asia/Tokyo"})
+
+    await world.wait("61m")
+
+    assert world.settings().zone.key == "Asia/Tokyo" and not world.do(state.SETTING_ENDS.get)
+
+
 async def test_a_new_budget_ends_the_one_that_was_raised_for_today(world):
     await world.say("/budget")
     await asked(world, "propose_setting", key="budget.daily_cost", value=2)

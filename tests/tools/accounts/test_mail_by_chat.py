@@ -1,10 +1,13 @@
 """Whole errands, by chat alone and with the built-in roles. Only the model is scripted."""
 
 import re
+from email.utils import format_datetime
 
+from tests.followups import kit
 from tests.support import post
 from tests.support.model import call, text_of, together
 from tests.thread.guide.kit import Small
+from wakeful.inbox import history
 from wakeful.owner.talk import files, say
 from wakeful.store.tables import events, jobs
 
@@ -149,6 +152,23 @@ async def test_a_small_model_writes_only_the_words_of_a_reply(world, sam):
     [sent] = [each.mail for each in sam.sent]
     assert (sent["In-Reply-To"], sent.get_content().strip()) == ("<lunch@x>", "Thursday suits me.")
     assert str(world.job("mail-1").state) == "completed" and not world.do(events.having, "owed")
+
+
+async def test_chasing_drafts_a_reminder_in_the_conversation_that_has_no_answer(world, sam):
+    own = {"From": sam.address, "To": "dana@lettings.example", "Message_ID": "<boiler@x>"}
+    own["Date"] = format_datetime(world.clock.now())
+    post.deliver(sam, post.letter("The boiler", "When can you come?", **own), folder="Sent Items")
+    await history.read_all(world.ledger, world.settings(), "mail", lambda *_: None)
+    await kit.ask_for(world, who="dana@lettings.example")
+    world.model.jobs.will(call("propose_mail", reply_to="boiler@x", body="Any news?"), "Drafted.")
+
+    await world.say("/chase 1")
+    await world.say("/chase 1")
+
+    [job] = world.do(jobs.latest, None)
+    assert job.state == "waiting_for_approval" and not sam.sent
+    assert "When can you come?" in world.model.jobs.seen
+    assert "Sam" in world.model.jobs.requests[-1].system
 
 
 async def test_a_small_model_declines_to_change_several_appointments(world, sam):

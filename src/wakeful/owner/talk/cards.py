@@ -11,10 +11,12 @@ from wakeful.config.home import read_leniently
 from wakeful.config.settings import Settings
 from wakeful.core.errors import Refused
 from wakeful.core.provenance import combined
-from wakeful.core.text import one_line, quote
+from wakeful.core.spelling import spell_time
+from wakeful.core.text import digest, one_line, quote
 from wakeful.followups import keeping as following
 from wakeful.inbox import corrections
 from wakeful.owner.jobs import steering
+from wakeful.owner.talk import setting_ends
 from wakeful.preferences import keeping, lines
 from wakeful.store.db.ledger import Ledger
 from wakeful.store.db.tx import Tx
@@ -108,7 +110,8 @@ def _carry_out(tx: Tx, settings: Settings, card: Card, written: str) -> str | _R
                 raise Refused(f"job {action.job} no longer waits for that answer.")
             return steering.answer(tx, action.job, action.text)
         case cards.CancelJob():
-            return steering.cancel(tx, action.job)
+            steps = jobs.undo_of_cancel(tx, jobs.get(tx, action.job))
+            return _Receipt(steering.cancel(tx, action.job), steps)
         case cards.ChangeSchedule():
             return _change_schedule(tx, settings, card, action)
         case cards.KeepCalendarRule():
@@ -117,7 +120,7 @@ def _carry_out(tx: Tx, settings: Settings, card: Card, written: str) -> str | _R
             text = calendar_rules.remove(tx, action.number)
             return _Receipt(text, [undos.RestoreCalendarRule(action.number)])
         case cards.ChangeSetting():
-            return _note_setting(tx, adjustable.check(settings, action.key, action.value), written)
+            return _note_setting(tx, settings, action, written)
         case cards.CancelSchedule():
             return _cancel_schedule(tx, settings, action.number)
         case cards.ChangeFollowUp():
@@ -147,12 +150,23 @@ def _carry_out(tx: Tx, settings: Settings, card: Card, written: str) -> str | _R
             assert_never(action)
 
 
-def _note_setting(tx: Tx, change: adjustable.Adjustment, written: str) -> _Receipt:
+def _note_setting(
+    tx: Tx, settings: Settings, action: cards.ChangeSetting, written: str
+) -> _Receipt:
+    change = adjustable.check(settings, action.key, action.value)
     caps = state.RAISED_CAPS.get(tx) if change.key.startswith("budget.") else None
     if caps:
         state.RAISED_CAPS.clear(tx)  # What /budget set for today would override the new cap.
-    undo = undos.RestoreSetting(change.key, written, f"{change.title}: {change.old}.", caps)
-    return _Receipt(f"Changed. {change.title}: {change.new}. Before: {change.old}.", [undo])
+    old, earlier = f"{change.title}: {change.old}.", state.setting_end(tx, change.key)
+    text, end = f"Changed. {change.title}: {change.new}. Before: {change.old}.", None
+    if action.until:
+        until = datetime.fromisoformat(action.until)
+        end = state.SettingEnd(change.key, until, digest(change.written), written, old)
+        if earlier and earlier.meanwhile == digest(written):  # A trip's second stop ends at home.
+            end = replace(end, afterwards=earlier.afterwards, in_words=earlier.in_words)
+        text += f" It holds until {spell_time(until, tx.now, settings.zone)}."
+    setting_ends.put(tx, change.key, end)
+    return _Receipt(text, [undos.RestoreSetting(change.key, written, old, caps, earlier)])
 
 
 def _start_job(tx: Tx, card: Card, action: cards.StartJob) -> _Receipt:

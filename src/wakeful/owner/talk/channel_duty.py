@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from wakeful.channels import open_channel, pairing, reachable
@@ -14,7 +15,7 @@ from wakeful.core.errors import Failure
 from wakeful.core.times import earliest
 from wakeful.inbox import conditions
 from wakeful.inbox.duties import TaskSet
-from wakeful.outbox import courier
+from wakeful.outbox import courier, gathering
 from wakeful.store.db.ledger import Ledger
 from wakeful.store.db.tx import Tx
 from wakeful.store.tables import chats, events, wakes
@@ -36,7 +37,7 @@ class Channels:
     async def step(self, now: datetime) -> datetime | None:
         ledger, settings = self._ledger, self._settings()
         await self._follow(settings)
-        line, busy = await ledger.read(lambda tx: (chats.next_deliveries(tx), _answering(tx)))
+        line, busy = await ledger.read(_look)
         if not (line or busy or self._typing):
             return None
         ways = reachable(ledger.home, settings)
@@ -90,6 +91,16 @@ class Channels:
                 with suppress(Failure, TimeoutError):
                     async with asyncio.timeout(2):
                         await channel.typing(ways[name], on=on)
+
+
+def _look(tx: Tx) -> tuple[dict[str, Delivery], set[str]]:
+    """The first delivery of each channel, and the channels on which more is about to be said."""
+    line, busy = chats.next_deliveries(tx), _answering(tx)
+    for name, first in line.items():
+        if until := gathering.waits_until(tx, first, busy):
+            line[name] = replace(first, due=until)
+            busy.add(name)
+    return line, busy
 
 
 def _answering(tx: Tx) -> set[str]:

@@ -11,13 +11,14 @@ from wakeful.core import pasted
 from wakeful.core.channel import Attachment, ChatUpdate, Part, Person, Span, TwoWay
 from wakeful.core.errors import ErrorClass, Failure, Refused, WakefulError
 from wakeful.core.event import Incoming, Signals
+from wakeful.core.job import AT_WORK
 from wakeful.core.text import clean, digest, one_line, quote, terms
 from wakeful.inbox.accept import accept
 from wakeful.outbox import letters
 from wakeful.owner.talk import feedback, files, say
 from wakeful.store.db.ledger import Ledger, LedgerError
 from wakeful.store.db.tx import Tx
-from wakeful.store.tables import chats, messages, sources
+from wakeful.store.tables import chats, jobs, messages, sources
 from wakeful.store.tables.chats import Delivery
 from wakeful.store.tables.messages import Message
 
@@ -143,7 +144,13 @@ class ChatReceiver:
         if message and (label in message.choices or answers) and not is_proven:
             return _UNPROVEN_TAP.format(heard.text[:1])
         if message and label in message.choices:
-            return await self._command(message.choices[label])
+            reply = await self._command(message.choices[label])
+            if label == "Approve" and await self.ledger.read(_will_be_reported, message.job or ""):
+                await self.ledger.write(
+                    chats.add_delivery, self.name, text=reply, awaits=message.job
+                )
+                return ""
+            return reply
         if heard.kind == "press":
             return "That button has nothing left to do."
         # A thumbs-up under an answer is only politeness, and must not promote a lane.
@@ -257,6 +264,11 @@ def _forwarded(text: str) -> str:
 def _as_named_in(message: Message, label: str) -> str:
     on_a_card = _ON_A_CARD.get(label, "")
     return on_a_card if on_a_card in message.choices else label
+
+
+def _will_be_reported(tx: Tx, name: str) -> bool:
+    job = jobs.find(tx, name)
+    return bool(job and job.origin == "thread" and job.prompted and job.state in AT_WORK)
 
 
 def _replied_to(tx: Tx, channel: str, part: str) -> str:

@@ -11,10 +11,10 @@ from wakeful.loop import budget
 from wakeful.outbox import escalations
 from wakeful.owner.health import status
 from wakeful.owner.jobs import approvals, edits, grants, review, steering, timeline
-from wakeful.owner.talk import cards, feedback, follow_ups, page_watches, preferences, undo
+from wakeful.owner.talk import cards, chasing, feedback, follow_ups, page_watches, preferences, undo
 from wakeful.store.db.ledger import Ledger
 from wakeful.store.db.tx import Tx
-from wakeful.store.tables import calendar_rules, jobs, messages, pages, schedules
+from wakeful.store.tables import calendar_rules, jobs, messages, pages, schedules, undos
 from wakeful.store.tables.follow_ups import State
 from wakeful.thread import delays, endings, intake
 
@@ -102,7 +102,8 @@ def _budget(tx: Tx, settings: Settings, rest: str) -> str:
 
 def _retry(tx: Tx, settings: Settings, rest: str) -> str:
     if rest:
-        return cards.recorded(tx, steering.retry(tx, rest))
+        text = steering.retry(tx, rest)
+        return undos.reply(tx, text, *jobs.undo_of_retry(tx, jobs.get(tx, rest)))
     held = intake.current_hold(tx, settings)
     intake.lift_hold(tx)
     messages.close_matter(tx, "model")  # Another failure will then be reported again.
@@ -112,6 +113,12 @@ def _retry(tx: Tx, settings: Settings, rest: str) -> str:
     if was_silent:
         return "Trying again."
     return "Trying the model again." if held else "Nothing is waiting to be tried again."
+
+
+def _cancel(tx: Tx, settings: Settings, rest: str) -> str:
+    steps = jobs.undo_of_cancel(tx, job) if (job := jobs.find(tx, rest)) else []
+    text = steering.cancel(tx, rest)
+    return undos.reply(tx, text, *steps) if steps else text
 
 
 def _ack(tx: Tx, settings: Settings, rest: str) -> str:
@@ -149,6 +156,11 @@ def _follow_ups(tx: Tx, settings: Settings, rest: str) -> str:
 def _closing(how: State) -> _Run:
     hint = "give the follow-up's number. /followups lists them."
     return _in_ledger(lambda tx, own, rest: follow_ups.close(tx, own, _number(rest, hint), how))
+
+
+async def _chase(ledger: Ledger, settings: Settings, rest: str) -> str:
+    number = _number(rest, "give the follow-up's number. /followups lists them.")
+    return await ledger.write(chasing.chase, ledger.home, settings, number)
 
 
 def _jobs(tx: Tx, settings: Settings, rest: str) -> str:
@@ -262,13 +274,14 @@ COMMANDS = {
     "resume": _Command("", "lets them go on", _in_ledger(lambda tx, *_: steering.resume(tx))),
     "status": _Command("", "shows health, context and spending", _status),
     "ack": _Command("[N]", "acknowledges an escalation, or all", _in_ledger(_ack)),
-    "schedules": _Command("", "lists reminders and heartbeats", _in_ledger(_schedules)),
+    "schedules": _Command("", "lists reminders, checks and routines", _in_ledger(_schedules)),
     "pages": _Command("", "lists the pages that it watches", _in_ledger(_pages)),
     "unwatch": _Command("N", "stops watching one", _in_ledger(_unwatch)),
     "preferences": _Command("", "lists mutes, alerts and quiet periods", _in_ledger(_preferences)),
     "followups": _Command("", "lists what you await, owe or must do", _in_ledger(_follow_ups)),
     "done": _Command("N", "closes one that is dealt with", _closing(State.DONE)),
     "drop": _Command("N", "closes one that does not matter", _closing(State.DROPPED)),
+    "chase": _Command("N", "drafts a reminder to whoever has not answered", _chase),
     "brief": _Command(
         "[TIME]", "shows your brief, or sets its daily time", _in_ledger(follow_ups.set_brief)
     ),
@@ -287,9 +300,7 @@ COMMANDS = {
     "allow": _Command("N", "allows what a card shows, once", _granting(_allow)),
     "decline": _Command("N", "declines it", _in_ledger(_decline)),
     "undo": _Command("[N]", "takes back what a receipt reports", _granting(_undo)),
-    "cancel": _Command(
-        "JOB", "cancels a job", _in_ledger(lambda tx, _, job: steering.cancel(tx, job))
-    ),
+    "cancel": _Command("JOB", "cancels a job", _in_ledger(_cancel)),
     "thanks": _Command("", "for its last unprompted message", _granting(_reacting("thanks"))),
     "dont": _Command("", "says not to send the like of it", _reacting("dont")),
     "correct": _Command("TEXT", "corrects it, and keeps that as a rule", _reacting("correct")),

@@ -9,15 +9,16 @@ from wakeful.core.preference import Origin
 from wakeful.followups import keeping as follow_ups
 from wakeful.inbox import corrections
 from wakeful.owner.jobs import reversal, steering
+from wakeful.owner.talk import setting_ends
 from wakeful.owner.talk.cards import recorded
 from wakeful.preferences import keeping, lines, rules
 from wakeful.store.db.ledger import Ledger
 from wakeful.store.db.tx import Tx
 from wakeful.store.tables import (
     calendar_rules,
+    jobs,
     pages,
     preferences,
-    proposals,
     records,
     state,
     undos,
@@ -74,9 +75,13 @@ def _take(tx: Tx, settings: Settings, step: Step) -> str:
         case undos.RestoreSetting():
             if step.caps and not state.RAISED_CAPS.get(tx):
                 state.RAISED_CAPS.put(tx, step.caps)
+            setting_ends.put(tx, step.key, step.end)
             return step.in_words
         case undos.CancelJob():
             return _cancel_job(tx, step.job)
+        case undos.RestartJob():
+            fresh = jobs.restart(tx, jobs.get(tx, step.job))
+            return f"Job {step.job} starts afresh, as job {fresh}."
         case undos.Lapsed():
             raise Refused(f"job {step.job} has come to an end since, so its start stands.")
         case undos.RemovePreference():
@@ -113,8 +118,7 @@ def _take(tx: Tx, settings: Settings, step: Step) -> str:
 
 
 def _cancel_job(tx: Tx, job: str) -> str:
-    proposal = proposals.of(tx, job)
-    if (proposal and proposal.approved) or records.of_kind(tx, job, "applied"):
+    if jobs.has_approved_change(tx, job):
         raise Refused(
             f"job {job} has an approved change, which this cannot take back. "
             f"`/cancel {job}` stops the rest of its work."

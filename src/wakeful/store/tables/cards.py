@@ -123,6 +123,7 @@ class CorrectTriage:
 class ChangeSetting:
     key: str
     value: str
+    until: str = ""  # in ISO form, if it is then to be changed back
 
 
 @dataclass(frozen=True)

@@ -91,12 +91,24 @@ class Delivery:
     failures: int
     due: datetime
     lasts: bool  # it is sent however long that takes
+    joined: tuple[int, ...]  # the later messages that go as one with `message`
+    awaits: str  # the job whose next message makes this one needless
+
+    @property
+    def messages(self) -> tuple[int, ...]:
+        return () if self.message is None else (self.message, *self.joined)
 
 
 def add_delivery(
-    tx: Tx, channel: str, *, message: int | None = None, text: str = "", lasts: bool = False
+    tx: Tx,
+    channel: str,
+    *,
+    message: int | None = None,
+    text: str = "",
+    lasts: bool = False,
+    awaits: str = "",
 ) -> None:
-    what = {"channel": channel, "message": message, "text": text, "lasts": lasts}
+    what = {"channel": channel, "message": message, "text": text, "lasts": lasts, "awaits": awaits}
     tx.insert("deliveries", key=token_hex(12), at=tx.now, due=tx.now, **what)
 
 
@@ -108,6 +120,12 @@ def next_deliveries(tx: Tx) -> dict[str, Delivery]:
     """The oldest waiting delivery of each channel, since deliveries must go in order."""
     waiting = tx.all(Delivery, "deliveries WHERE state IN ('queued', 'sending') ORDER BY id DESC")
     return {each.channel: each for each in waiting}
+
+
+def behind(tx: Tx, first: Delivery, limit: int) -> list[Delivery]:
+    """The deliveries that wait behind this one, in their order."""
+    waiting = "state IN ('queued', 'sending') AND channel = ? AND id > ? ORDER BY id LIMIT ?"
+    return tx.all(Delivery, f"deliveries WHERE {waiting}", first.channel, first.id, limit)
 
 
 def stale_deliveries(tx: Tx, channel: str, cutoff: datetime) -> list[Delivery]:

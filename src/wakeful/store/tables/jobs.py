@@ -1,6 +1,7 @@
 """Jobs, and every change of their state."""
 
 import re
+from dataclasses import replace
 from datetime import datetime
 
 from wakeful.core.errors import BadInput, Refused
@@ -225,6 +226,32 @@ def retry(tx: Tx, job: Job) -> None:
         proposals.withdraw(tx, job.id)
     job_news.close_series(tx, job.series)
     requeue(tx, job, "revived", revivals=job.revivals + 1)
+
+
+def restart(tx: Tx, old: Job) -> str:
+    """A cancelled job is final, so a new one takes its contract and what it was told since."""
+    contract = replace(old.contract, id=fresh_id(tx, old.contract.role or "job"))
+    submit(tx, contract, old.origin, depth=old.depth, lane=old.lane, provenance=old.provenance)
+    for record in records.of(tx, old.id):
+        if record.kind in ("steer", "answer"):
+            records.add(tx, contract.id, None, record.kind, **record.data)
+    return contract.id
+
+
+def undo_of_cancel(tx: Tx, job: Job) -> list[undos.Step]:
+    """Ask this before cancelling. A job that may have changed something would do so again."""
+    is_open = job.origin == "thread" and not job.series and job.state not in FINAL
+    return [undos.RestartJob(job.id)] if is_open and not has_approved_change(tx, job.id) else []
+
+
+def undo_of_retry(tx: Tx, job: Job) -> list[undos.Step]:
+    can_cancel = job.origin == "thread" and not has_approved_change(tx, job.id)
+    return [undos.CancelJob(job.id)] if can_cancel else []
+
+
+def has_approved_change(tx: Tx, job: str) -> bool:
+    proposal = proposals.of(tx, job)
+    return bool((proposal and proposal.approved) or records.of_kind(tx, job, "applied"))
 
 
 def requeue(tx: Tx, job: Job, reason: str, **columns: object) -> None:

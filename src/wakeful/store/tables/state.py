@@ -89,11 +89,28 @@ class RaisedCaps:
     daily_cost: float | None
 
 
+@dataclass(frozen=True)
+class SettingEnd:
+    """When a setting is changed back, and to what."""
+
+    key: str
+    at: datetime
+    meanwhile: str  # a digest of the value until then, which `forget` therefore leaves alone
+    afterwards: str  # as JSON: what the settings file had, or null if it left the key out
+    in_words: str  # what holds afterwards
+
+
 PAUSED = Key[datetime | None]("paused", None)  # since when the owner has paused the agent
 SETTINGS = Key[str]("settings", "")  # a digest, whose change tells other processes to reload
 BAD_SETTINGS = Key[str | None]("bad settings", None)  # the error that the owner was told of
 SPENDING = Key[str]("spending", "")  # a digest of the settings that limit spending
 RAISED_CAPS = Key[RaisedCaps | None]("raised", None)  # what the owner set with /budget
+SETTING_ENDS = Key[tuple[SettingEnd, ...]]("setting ends", ())
+
+
+def setting_end(tx: Tx, key: str) -> SettingEnd | None:
+    return next((each for each in SETTING_ENDS.get(tx) if each.key == key), None)
+
 
 # The thread
 

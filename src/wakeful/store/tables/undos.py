@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args
 from wakeful.core.provenance import Provenance
 from wakeful.store.db.tx import Tx, decoder, slots
 from wakeful.store.tables import follow_ups, messages
-from wakeful.store.tables.state import RaisedCaps
+from wakeful.store.tables.state import RaisedCaps, SettingEnd
 
 LABEL = "Undo"
 OPEN = "undos WHERE kind <> 'lapsed'"  # the steps that can still be taken
@@ -81,10 +81,16 @@ class RestoreSetting:
     written: str  # as JSON: what the settings file had, or null if it left the key out
     in_words: str
     caps: RaisedCaps | None  # what /budget had set, if the change ended that
+    end: SettingEnd | None = None  # if the old value was only for a while
 
 
 @dataclass(frozen=True)
 class CancelJob:
+    job: str
+
+
+@dataclass(frozen=True)
+class RestartJob:
     job: str
 
 
@@ -152,6 +158,7 @@ Step = (
     | RestorePageInterval
     | RestoreSetting
     | CancelJob
+    | RestartJob
     | Lapsed
 )
 # The ledger holds these names, so renaming one of the classes takes a migration.

@@ -31,6 +31,7 @@ _ENTRIES, _PEOPLE, _FOLLOW_UPS, _FOR_A_MODEL = 15, 4, 8, 30
 _CLOSEST = 5
 # The owner knows what they sent yesterday, so a wait that was only inferred is shown after this.
 _PATIENCE = timedelta(days=2)
+_AHEAD = timedelta(days=14)  # What is due later than this does not yet wait for anybody.
 
 
 def send(tx: Tx, settings: Settings) -> None:
@@ -126,6 +127,8 @@ def named(entry: AgendaEntry) -> str:
 
 def _shown(tx: Tx) -> list[FollowUp]:
     def is_too_early(each: FollowUp) -> bool:
+        if each.due and each.due > tx.now + _AHEAD:
+            return each.at < tx.now - _DAY  # It is shown once when new, so that it can be dropped.
         is_open_ended = each.kind is Kind.WAITING and not each.is_asked_for and not each.due
         return is_open_ended and each.since > tx.now - _PATIENCE
 
@@ -137,13 +140,16 @@ def owed_and_awaited(
 ) -> Iterator[str]:
     for heading, is_awaited in (("Waiting for you", False), ("Waiting for others", True)):
         if group := [each for each in found if (each.kind is Kind.WAITING) == is_awaited]:
-            yield f"**{heading}**\n{keeping.listing(group, settings.zone, tx.now, most)}"
+            shown = [keeping.with_name(tx, each) for each in group]
+            yield f"**{heading}**\n{keeping.listing(shown, settings.zone, tx.now, most)}"
 
 
 def _answered(tx: Tx, settings: Settings) -> Iterator[str]:
     closed = follow_ups.closed_since(tx, tx.now - _DAY)
     lines = [
-        f"{each.who}: {each.what}" for each in closed if each.answer and each.kind is Kind.WAITING
+        f"{keeping.with_name(tx, each).who}: {each.what}"
+        for each in closed
+        if each.answer and each.kind is Kind.WAITING
     ]
     if lines:
         yield "**Answered since yesterday**\n" + quote("\n".join(at_most(lines, _FOLLOW_UPS)))

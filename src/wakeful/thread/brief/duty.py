@@ -99,7 +99,7 @@ def _speak(tx: Tx, settings: Settings, each: FollowUp, is_mail_unread: bool) -> 
         if was_due_already or lanes.level(tx, settings, lane) != "act":
             return
     lead = "No answer has come." if each.kind is Kind.WAITING else "This is due."
-    described = keeping.describe(each, settings.zone, tx.now)
+    described = keeping.describe(keeping.with_name(tx, each), settings.zone, tx.now)
     text = f"{lead} {described}"
     if other := closing.other_mail(tx, each):
         shown = quote(one_line(f"From {other.sender}: {other.subject}", 300))
@@ -111,6 +111,8 @@ def _speak(tx: Tx, settings: Settings, each: FollowUp, is_mail_unread: bool) -> 
         text += "\n\nI could not read your mail just now, so I may have missed something."
     is_capped = not each.is_asked_for and lanes.has_reached_daily_cap(tx, settings)
     choices = {"Done": f"/done {each.id}", "Drop": f"/drop {each.id}"}
+    if keeping.role_to_chase(settings, each):
+        choices = {"Draft a reminder": f"/chase {each.id}"} | choices
     sent = messages.send(
         tx, "reminder", text, prompted=each.is_asked_for, lane=lane, choices=choices
     )

@@ -6,9 +6,12 @@ from wakeful import prompts
 from wakeful.config import adjustable
 from wakeful.config.settings import Settings
 from wakeful.core.errors import BadInput
+from wakeful.core.spelling import spell_time
 from wakeful.core.text import tokens_in
+from wakeful.core.when import When
 from wakeful.store.db.ledger import Ledger
 from wakeful.store.db.tx import Tx
+from wakeful.store.tables import state
 from wakeful.store.tables.cards import ChangeSetting
 from wakeful.system.threads import aside
 from wakeful.thread.context import entries
@@ -27,6 +30,7 @@ class Query:
 class Proposal:
     key: str
     value: str
+    until: str = ""
 
 
 async def read_manual(_: Ledger, context: WakeContext, args: Query) -> str:
@@ -70,10 +74,14 @@ def propose_setting(tx: Tx, context: WakeContext, args: Proposal) -> str:
     if not context.prompted:
         raise BadInput(prompts.render("itself.setting.not_asked_for"))
     change = adjustable.check(context.settings, args.key.strip(), args.value)
-    if change.old == change.new:
+    if change.old == change.new and not state.setting_end(tx, change.key):
         return context.receipt(tx, f"Nothing to change. {change.title}: {change.old}.")
     shown = f"{change.title}\nNow: {change.old}\nAfterwards: {change.new}"
-    if change.key == "owner.timezone":
-        shown += "\nIt has no end, so ask me to change it back after a trip."
-    action = ChangeSetting(change.key, str(change.value))
+    zone = context.settings.zone
+    until = When.of(args.until).end(tx.now, zone) if args.until.strip() else None
+    if until:
+        shown += f"\nUntil: {spell_time(until, tx.now, zone)}"
+    elif change.key == "owner.timezone" or change.old == change.new:
+        shown += "\nIt has no end, so it holds until you change it again."
+    action = ChangeSetting(change.key, str(change.value), until.isoformat() if until else "")
     return context.offer(tx, action, "May I change this setting?", shown)

@@ -153,7 +153,7 @@ def retry(tx: Tx, context: WakeContext, args: JobId) -> str:
     if not (is_the_agents and speaks_for_the_owner(context)):
         raise BadInput(prompts.render("thread_tools.jobs.only_owner_retries", job=job.id))
     jobs.retry(tx, job)
-    return context.receipt(tx, f"Job {job.id} is trying again.")
+    return context.receipt(tx, f"Job {job.id} is trying again.", *jobs.undo_of_retry(tx, job))
 
 
 def speaks_for_the_owner(context: WakeContext) -> bool:
@@ -168,8 +168,9 @@ def speaks_for_the_owner(context: WakeContext) -> bool:
 def cancel(tx: Tx, context: WakeContext, args: JobId) -> str:
     job = jobs.get(tx, args.id)
     if _may_alter(context, job):
+        undo = jobs.undo_of_cancel(tx, job)
         jobs.cancel(tx, job, "the agent")
-        return context.receipt(tx, f"Cancelled job {job.id}.")
+        return context.receipt(tx, f"Cancelled job {job.id}.", *undo)
     if not context.prompted:
         raise BadInput(prompts.render("thread_tools.jobs.only_owner_cancels", job=job.id))
     question = f"May I cancel job {job.id}?"

@@ -28,6 +28,10 @@ ALTER TABLE schedules ADD COLUMN due_if_behind TEXT;
 
 -- A summary of what a channel has missed. Unlike other deliveries, it never grows stale.
 ALTER TABLE deliveries ADD COLUMN lasts INTEGER NOT NULL DEFAULT 0;
+-- The later messages that go as one with this delivery's own.
+ALTER TABLE deliveries ADD COLUMN joined TEXT NOT NULL DEFAULT '[]';
+-- The job whose next message makes this delivery needless.
+ALTER TABLE deliveries ADD COLUMN awaits TEXT NOT NULL DEFAULT '';
 CREATE INDEX pressing_events ON events (state, id) WHERE urgent + grave > 0 AND answered = 0;
 
 -- What is kept of an event for the owner's screen alone, such as its words before masking.
