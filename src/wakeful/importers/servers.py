@@ -39,7 +39,7 @@ def convert(name: str, theirs: Table, scrubber: Scrubber, near: Sequence[Path]) 
     if is_off(at(theirs, "enabled")) or at(theirs, "disabled") is True:
         raise BadInput("it is disabled.")
     if at(theirs, "auth") == "oauth":
-        raise BadInput("it signs in with OAuth, which wakeful cannot do for an MCP server.")
+        raise BadInput("its sign-in cannot be carried over. `wakeful mcp add NAME URL` signs in.")
     hider, ours, cautions = Hider(name, scrubber), dict[str, Any](), []
     if command := string(at(theirs, "command")):
         ours["command"] = hider.word(command, "command")
