@@ -41,14 +41,16 @@ async def sign_in(fake, owner):
 
 
 async def test_only_the_browser_that_was_sent_ends_the_sign_in(fake):
+    answers = []
+
     async def visit(url):
         other = fake.consent(url).replace("localhost", "127.0.0.1").replace("state=", "state=x")
-        assert (await http.send(http.Request(other), timedelta(seconds=20))).status == 404
+        answers.append((await http.send(http.Request(other), timedelta(seconds=20))).status)
         await fake.browse(url)
 
     done = await sign_in(fake, Owner(visit))
 
-    assert done.refresh_token in fake.refresh
+    assert answers == [404] and done.refresh_token in fake.refresh
     assert (await fake.page).status == 200
 
 

@@ -95,8 +95,9 @@ def _system_prompt(job: Job, home: Home, settings: Settings, window: int) -> str
 
 def signature(settings: Settings) -> str:
     """A model that is not told the owner's name makes one out of their address."""
-    name = one_line(settings.owner.name, 100)
-    return prompts.render(f"job_run.signature.{'named' if name else 'unnamed'}", name=name)
+    if name := one_line(settings.owner.name, 100):
+        return prompts.render("job_run.signature.named", name=name)
+    return prompts.render("job_run.signature.unnamed")
 
 
 def _show_inputs(

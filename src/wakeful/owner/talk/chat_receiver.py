@@ -11,7 +11,7 @@ from wakeful.core import pasted
 from wakeful.core.channel import Attachment, ChatUpdate, Part, Person, Span, TwoWay
 from wakeful.core.errors import ErrorClass, Failure, Refused, WakefulError
 from wakeful.core.event import Incoming, Signals
-from wakeful.core.job import AT_WORK
+from wakeful.core.job import JobState
 from wakeful.core.text import clean, digest, one_line, quote, terms
 from wakeful.inbox.accept import accept
 from wakeful.outbox import letters
@@ -145,12 +145,7 @@ class ChatReceiver:
             return _UNPROVEN_TAP.format(heard.text[:1])
         if message and label in message.choices:
             reply = await self._command(message.choices[label])
-            if label == "Approve" and await self.ledger.read(_will_be_reported, message.job or ""):
-                await self.ledger.write(
-                    chats.add_delivery, self.name, text=reply, awaits=message.job
-                )
-                return ""
-            return reply
+            return await self._unless_reported(reply, message) if label == "Approve" else reply
         if heard.kind == "press":
             return "That button has nothing left to do."
         # A thumbs-up under an answer is only politeness, and must not promote a lane.
@@ -162,6 +157,16 @@ class ChatReceiver:
             await self.ledger.write(say.hear, self.settings, words, self.name, quotes=True)
         elif feeling and message and message.by_agent and not message.prompted:
             return await feedback.react(self.ledger, self.settings, message.id, feeling)
+        return ""
+
+    async def _unless_reported(self, reply: str, card: Message) -> str:
+        """The reply to an approval waits a moment, if the job's report may take its place."""
+        job = await self.ledger.read(jobs.find, card.job or "")
+        if not (
+            job and job.origin == "thread" and job.prompted and job.state is not JobState.CANCELLED
+        ):
+            return reply
+        await self.ledger.write(chats.add_delivery, self.name, text=reply, awaits=job.id)
         return ""
 
     async def _listen(self, heard: ChatUpdate) -> None:
@@ -264,11 +269,6 @@ def _forwarded(text: str) -> str:
 def _as_named_in(message: Message, label: str) -> str:
     on_a_card = _ON_A_CARD.get(label, "")
     return on_a_card if on_a_card in message.choices else label
-
-
-def _will_be_reported(tx: Tx, name: str) -> bool:
-    job = jobs.find(tx, name)
-    return bool(job and job.origin == "thread" and job.prompted and job.state in AT_WORK)
 
 
 def _replied_to(tx: Tx, channel: str, part: str) -> str:
