@@ -59,11 +59,9 @@ async def _watch(
     ledger: Ledger, settings: LiveSettings, supervisor: Supervisor, *, standby: bool
 ) -> None:
     from wakeful.runtime import watch
-    from wakeful.system import apart, heap
+    from wakeful.system import heap
 
-    # This process stays for good, so it takes care to stay small.
-    heap.share_one()
-    apart.Parser.is_wanted = True
+    heap.share_one()  # This process stays for good, so it takes care to stay small.
     run = watch.stand_by if standby else watch.serve
     await run(ledger, settings, supervisor, signals.stop_signal())
 

@@ -95,9 +95,11 @@ class Polling:
         settings: Callable[[], Settings],
         tasks: TaskSet,
         after_poll: "AfterPoll",
+        *,
+        parses_apart: bool,
     ) -> None:
         self._ledger, self._settings, self._tasks = ledger, settings, tasks
-        self._after_poll = after_poll
+        self._after_poll, self._parses_apart = after_poll, parses_apart
         self._followed: object = None
 
     async def step(self, now: datetime) -> None:
@@ -120,7 +122,13 @@ class Polling:
 
         if source := self._settings().sources.get(name):
             await poller.serve(
-                self._ledger, self._settings, name, source, self._after_poll, self._tasks.one_pass
+                self._ledger,
+                self._settings,
+                name,
+                source,
+                self._after_poll,
+                one_pass=self._tasks.one_pass,
+                parses_apart=self._parses_apart,
             )
 
 

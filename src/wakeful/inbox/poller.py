@@ -39,14 +39,16 @@ async def serve(
     name: str,
     source: SourceSettings,
     after_poll: AfterPoll,
+    *,
     one_pass: bool,
+    parses_apart: bool,
 ) -> None:
     if not isinstance(source, Polled):
         while not one_pass and not await ledger.read(fetching.is_captured, name, source):
             await check_hook(ledger, settings(), name, source)
             await ledger.clock.sleep_until(ledger.clock.now() + RETRY)
         return
-    poller = Poller(ledger, settings, name, source, after_poll)
+    poller = Poller(ledger, settings, name, source, after_poll, parses_apart)
     try:
         await (poller.one_pass() if one_pass else poller.keep_polling())
     finally:
@@ -71,11 +73,12 @@ class Poller:
         name: str,
         config: Polled,
         after_poll: AfterPoll,
+        parses_apart: bool,
     ) -> None:
         self._ledger, self._clock, self._settings = ledger, ledger.clock, settings
         self._name, self._key, self._config = name, sources.source_id(name), config
         self._after_poll, self._digest = after_poll, digest(repr(config))
-        self._around = fetching.surroundings(ledger, settings())
+        self._around = replace(fetching.surroundings(ledger, settings()), parses_apart=parses_apart)
         self._unread = 0  # how many of a mailbox's older mails are not yet in the index
         self.source = open_source(config, self._around)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import timedelta
 
@@ -56,14 +56,14 @@ async def watching(
     one_pass: bool = False,
     supervisor: Supervisor | None = None,
     lost: asyncio.Event | None = None,
-    first: Callable[[Tx], None] | None = None,
 ) -> AsyncIterator[TaskSet]:
     """Hold the watch's lease and do all its duties, apart from starting workers.
 
     It yields the tasks in which sources, watches and chats run. With `one_pass` each has one turn.
-    If another watch takes over a shared ledger, `lost` is set and every duty ends. `first` is
-    written before any duty starts, so that a full disk later on is only ever a duty's trouble.
+    If another watch takes over a shared ledger, `lost` is set and every duty ends.
+    Only `wakeful start` has a `supervisor`. A chat or a single pass is the watch just for a while.
     """
+    stays = supervisor is not None
     lease = WatchLease(ledger, settings, lost or asyncio.Event())
     tasks = TaskSet(ledger.clock, one_pass=one_pass)
     web = Serving(ledger, settings)
@@ -86,7 +86,9 @@ async def watching(
         "overdue": Overdue(ledger),
         "report": DailyReport(ledger, settings),
         "outbox": Outbox(ledger, settings),
-        "sources": Polling(ledger, settings, tasks, LookAhead(ledger, settings).after_poll),
+        "sources": Polling(
+            ledger, settings, tasks, LookAhead(ledger, settings).after_poll, parses_apart=stays
+        ),
         "watches": Watches(ledger, settings, tasks),
         "pages": Pages(ledger, settings, tasks),
         "channels": Channels(ledger, settings, tasks),
@@ -109,8 +111,8 @@ async def watching(
         await background.aclose()
 
     async with lease.held():
-        if first:
-            await ledger.write(first)
+        if stays:  # No duty has started yet, so a full disk later on is only a duty's trouble.
+            await ledger.write(_start_afresh)
         async with background, runner.running(duties, lags), lease.if_lost(stop_duties):
             yield tasks
         if not lease.lost.is_set():
@@ -120,10 +122,7 @@ async def watching(
 
 @asynccontextmanager
 async def resident(
-    ledger: Ledger,
-    settings: LiveSettings,
-    supervisor: Supervisor | None = None,
-    first: Callable[[Tx], None] | None = None,
+    ledger: Ledger, settings: LiveSettings, supervisor: Supervisor | None = None
 ) -> AsyncIterator[asyncio.Event]:
     """Be the whole watch, and yield an event that is set if another watch takes over.
 
@@ -132,7 +131,7 @@ async def resident(
     runner = Runner(ledger)
     workers = WorkerSupervisor(ledger, settings, intake.next_wake)
     lost = asyncio.Event()
-    async with watching(runner, ledger, settings, supervisor=supervisor, lost=lost, first=first):
+    async with watching(runner, ledger, settings, supervisor=supervisor, lost=lost):
         try:
             async with runner.running({_SUPERVISOR: workers}, {_SUPERVISOR: _BRIEF}):
                 yield lost
@@ -152,7 +151,7 @@ async def serve(
     ledger: Ledger, settings: LiveSettings, supervisor: Supervisor, stop: asyncio.Event
 ) -> None:
     """Be the watch until stopped. Raises LeaseLost if another watch takes over."""
-    async with resident(ledger, settings, supervisor, _start_afresh) as lost:
+    async with resident(ledger, settings, supervisor) as lost:
         logger.info("watching %s", ledger.home.root)
         supervisor.tell("READY=1")
         if await race(lost.wait(), stop.wait()):

@@ -24,6 +24,7 @@ class SourceContext:
     clock: Clock
     read_json: formats.JsonReader | None = None
     handles: tuple[str, ...] = ()  # the owner's names and addresses
+    parses_apart: bool = False  # The process stays for good, so heavy parsers run in a child.
 
     def path(self, given: str) -> Path:
         return self.home / os.path.expanduser(given)  # noqa: PTH111 - never raises

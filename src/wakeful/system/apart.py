@@ -10,7 +10,9 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import ClassVar, ParamSpec, Self, TypeVar, cast
+from typing import ParamSpec, Self, TypeVar, cast
+
+from wakeful.core.errors import BadInput
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -21,11 +23,9 @@ logger = logging.getLogger(__name__)
 class Parser:
     """A child that starts at the first call, and ends with the `with` block."""
 
-    is_wanted: ClassVar[bool] = False  # The resident process sets this.
-
-    def __init__(self) -> None:
+    def __init__(self, *, apart: bool) -> None:
         self._child: subprocess.Popen[bytes] | None = None
-        self._is_apart = self.is_wanted
+        self._is_apart = apart
 
     def __enter__(self) -> Self:
         return self
@@ -36,19 +36,23 @@ class Parser:
     def call(self, function: Callable[P, T], *args: P.args, **keys: P.kwargs) -> T:
         """This blocks. The function must be a module's own, and must change nothing.
 
-        If the child fails for any reason, the call is made again in this process. So nothing is
-        lost with the child, and the function's own errors are raised as usual.
+        Its errors are raised here, and a library's own class of error becomes a ValueError. If the
+        child itself fails, the call is made in this process, so that nothing is lost with it.
         """
         if self._is_apart:
             try:
-                return cast(T, self._ask(pickle.dumps((function, args, keys))))
-            except Exception as error:
-                logger.debug("the parser's process failed: %r", error)
+                result, error = self._ask(pickle.dumps((function, args, keys)))
+            except Exception as trouble:
+                logger.debug("the parser's process failed: %r", trouble)
                 self._is_apart = False
                 self._end()
+            else:
+                if error:
+                    raise error
+                return cast(T, result)
         return function(*args, **keys)
 
-    def _ask(self, request: bytes) -> object:
+    def _ask(self, request: bytes) -> tuple[object, Exception | None]:
         child = self._child = self._child or subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
@@ -59,7 +63,7 @@ class Parser:
         assert child.stdin and child.stdout
         child.stdin.write(request)
         child.stdin.flush()
-        return pickle.load(child.stdout)
+        return cast(tuple[object, Exception | None], pickle.load(child.stdout))
 
     def _end(self) -> None:
         child, self._child = self._child, None
@@ -73,8 +77,20 @@ def _serve() -> None:
     answers, sys.stdout = sys.stdout.buffer, sys.stderr  # A library's print is no answer.
     while sys.stdin.buffer.peek():  # type: ignore[union-attr]
         function, args, keys = pickle.load(sys.stdin.buffer)
-        answers.write(pickle.dumps(function(*args, **keys)))
+        try:
+            answer = function(*args, **keys), None
+        except ImportError:
+            raise  # The input is not at fault, so it must not be passed over as unreadable.
+        except Exception as error:
+            answer = None, _portable(error)
+        answers.write(pickle.dumps(answer))
         answers.flush()
+
+
+def _portable(error: Exception) -> Exception:
+    """Unpickling a library's error would load that library in the watch."""
+    is_plain = type(error) is BadInput or type(error).__module__ == "builtins"
+    return error if is_plain else ValueError(str(error) or repr(error))
 
 
 if __name__ == "__main__":

@@ -35,8 +35,8 @@ class Document:
 class Reading:
     """Keeps the last agenda, since most polls find the calendar as it was. Its calls block."""
 
-    def __init__(self, zone: ZoneInfo) -> None:
-        self._zone = zone
+    def __init__(self, zone: ZoneInfo, *, apart: bool) -> None:
+        self._zone, self._apart = zone, apart
         self._last: tuple[object, Agenda | BadInput] = (None, Agenda())
 
     def agenda(self, given: bytes | Sequence[Document], start: datetime, end: datetime) -> Agenda:
@@ -44,7 +44,7 @@ class Reading:
         key = (_digest(given), start, end)
         known, found = self._last
         if key != known:
-            with Parser() as parser:
+            with Parser(apart=self._apart) as parser:
                 found = parser.call(_parse, given, start, end, self._zone)
             self._last = key, found
         if isinstance(found, BadInput):

@@ -30,7 +30,7 @@ class CalendarSource:
         self._settings, self._context = settings, context
         self._copy: tuple[str, dict[str, str], bytes] = ("", {}, b"")  # address, validators, data
         self._coming: list[Appointment] | None = None
-        self._reading = Reading(context.zone)
+        self._reading = Reading(context.zone, apart=context.parses_apart)
         self._account = None
         if settings.caldav:
             from wakeful.sources.calendar.caldav import Account

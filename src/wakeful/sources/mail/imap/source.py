@@ -121,7 +121,7 @@ class ImapSource:
         arrived = mailbox.after(client, cursor["uid"]) if opened.exists else []
         waiting = cursor["owed"] + arrived
         taken, read, size = waiting[:AT_ONCE], [], 0
-        with Parser() as parser:
+        with Parser(apart=self._context.parses_apart) as parser:
             for envelope in mailbox.envelopes(client, taken):
                 if size > LARGEST:
                     taken = [uid for uid in taken if uid < envelope.uid]
@@ -175,7 +175,7 @@ class ImapSource:
         self, client: Any, envelopes: Iterable[Envelope], most: int = _SEARCH_FETCHED
     ) -> list[Incoming]:
         """Those of the open folder's mails that can be read."""
-        with Parser() as parser:
+        with Parser(apart=self._context.parses_apart) as parser:
             items = [self._read(client, envelope, most, parser)[0] for envelope in envelopes]
         return [item for item in items if isinstance(item, Incoming)]
 
