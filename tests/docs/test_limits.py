@@ -27,7 +27,7 @@ owner.health.report._MOST_LISTED owner.pages.cards._MOST
 owner.pages.chat._MOST_UNREAD
 sources.calendar.recurrence._MOST_ZONE_RULES sources.feeds.github_notifications._MOST_DETAILS
 sources.feeds.github_notifications._MOST_PAGES sources.feeds.rss._LONGEST_ENTITY
-sources.hooks.payloads._MOST_ERRORS sources.mail.mime._LONGEST_HEADER store.db.ledger._MOST
+sources.hooks.payloads._MOST_ERRORS sources.mail.mime._LONGEST_HEADER store.db.commits._MOST
 store.queries.browsing.LONGEST
 supervision.audit.tree._LARGEST
 supervision.audit.tree._MOST_LINKS supervision.drift._MOST_DAYS supervision.logs._LONGEST

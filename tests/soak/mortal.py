@@ -17,10 +17,10 @@ class MortalLedger(Ledger):
             connection.set_progress_handler(on_work, 100)
 
     @contextmanager
-    def transaction(self, *, write=True):
+    def transaction(self, *, write=True, patient=True):
         if self.dead:
             raise LedgerError("killed")
-        with super().transaction(write=write) as tx:
+        with super().transaction(write=write, patient=patient) as tx:
             yield tx
             if write and self.fuse is not None:
                 self.fuse -= 1

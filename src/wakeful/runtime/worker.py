@@ -47,6 +47,8 @@ async def working(
     Without `by_engine`, jobs are claimed straight from the ledger, which is safe beside any engine.
     """
     holder = ledger.bell.listen("guest" if guest else "worker")
+    if not guest:  # A guest's event loop is its program's own.
+        ledger.commit_on_loop()
     pool = ModelPool(ledger.clock, ledger.home.root)
     models = models or pool
     tools = ToolCache(ledger, settings)

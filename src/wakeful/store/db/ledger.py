@@ -2,18 +2,17 @@
 
 import asyncio
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar
 
 from wakeful.config.home import Home, make_private
 from wakeful.config.ledger_address import address_of
 from wakeful.core.clock import Clock
 from wakeful.store.care import remasking
 from wakeful.store.db.bell import Bell
+from wakeful.store.db.commits import Commits
 from wakeful.store.db.link import LedgerError, Link, transaction_on
 from wakeful.store.db.migrate import shipped
 from wakeful.store.db.server import Server
@@ -29,11 +28,9 @@ __all__ = ["Ledger", "LedgerError", "postgres_link"]
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_MOST = 128  # writes in one commit, so that other processes get their turn
-
 
 class Ledger:
-    """Reads have their own connection, so they never wait for a commit."""
+    """Reads have a connection to spare, so they never wait for a commit."""
 
     _connection: Link
     _reader: Link
@@ -77,36 +74,51 @@ class Ledger:
         """It is in PostgreSQL, so other machines may be using it."""
         return self.server is not None
 
+    def commit_on_loop(self) -> None:
+        """Spare writes their trip to a thread. This is for a process whose writes are all short."""
+        self._commits.may_use_loop = not self.server
+
     def close(self) -> None:
         self._opened.close()
 
     @contextmanager
-    def transaction(self, *, write: bool = True) -> Iterator[Tx]:
-        """Run a blocking transaction. A commit that changed something wakes the other processes."""
+    def transaction(self, *, write: bool = True, patient: bool = True) -> Iterator[Tx]:
+        """Run a blocking transaction. A commit that changed something wakes the other processes.
+
+        Unless it is `patient`, it raises LedgerError rather than wait long for another writer.
+        """
         lock, connection = (
             (self._writing, self._connection) if write else (self._reading, self._reader)
         )
-        with lock, transaction_on(connection, self.clock, write=write) as tx:
-            yield self._fenced(tx)
+        if not lock.acquire(blocking=patient):
+            raise LedgerError("another thread is using the ledger.")
+        try:
+            with transaction_on(connection, self.clock, write=write, patient=patient) as tx:
+                yield self._fenced(tx)
+        finally:
+            lock.release()
         if not tx.quiet:
             self.bell.ring()
 
     async def write(self, call: Callable[Concatenate[Tx, P], T], *a: P.args, **k: P.kwargs) -> T:
-        return await asyncio.wrap_future(self._commits.submit(lambda tx: call(tx, *a, **k)))
+        return await self._commits.submit(lambda tx: call(tx, *a, **k))
 
     async def read(self, call: Callable[Concatenate[Tx, P], T], *a: P.args, **k: P.kwargs) -> T:
         """Run a quick read. Use `survey` for one that can take long.
 
         SQLite is read on the event loop, since a thread would cost several times as much. So no
-        other task runs meanwhile.
+        other task runs meanwhile. The writer's connection is preferred, because each commit empties
+        the caches of all others.
         """
-        if self.server or not self._reading.acquire(blocking=False):
-            return await self.survey(call, *a, **k)
-        try:
-            with transaction_on(self._reader, self.clock, write=False) as tx:
-                return call(self._fenced(tx), *a, **k)
-        finally:
-            self._reading.release()
+        choices = (self._writing, self._connection), (self._reading, self._reader)
+        for lock, connection in () if self.server else choices:
+            if lock.acquire(blocking=False):
+                try:
+                    with transaction_on(connection, self.clock, write=False) as tx:
+                        return call(self._fenced(tx), *a, **k)
+                finally:
+                    lock.release()
+        return await self.survey(call, *a, **k)
 
     async def survey(self, call: Callable[Concatenate[Tx, P], T], *a: P.args, **k: P.kwargs) -> T:
         """Run a read in a thread, so that it does not block the event loop."""
@@ -168,87 +180,3 @@ def postgres_link(server: Server) -> "Postgres":
     from wakeful.store.db.postgres import Postgres  # psycopg is an optional extra, and heavy.
 
     return Postgres(server)
-
-
-@dataclass
-class _Write:
-    call: Callable[[Tx], Any]
-    answer: Future[Any] = field(default_factory=Future)
-    result: Any = None
-    error: BaseException | None = None
-
-
-class Commits:
-    """Commits waiting writes together, so that they share one sync of the disk.
-
-    No write is delayed to form a group: a group is whatever arrived during the previous commit.
-    """
-
-    def __init__(
-        self, link: Link, clock: Clock, transaction: Callable[[], AbstractContextManager[Tx]]
-    ) -> None:
-        self._link, self._clock, self._transaction = link, clock, transaction
-        self._waiting: deque[_Write] = deque()
-        self._thread = ThreadPoolExecutor(1, "ledger")
-
-    def submit(self, call: Callable[[Tx], T]) -> Future[T]:
-        self._waiting.append(write := _Write(call))
-        self._thread.submit(self._commit)
-        return write.answer
-
-    def close(self) -> None:
-        self._thread.shutdown()
-
-    def _commit(self) -> None:
-        if not (first := self._next()):
-            return
-        group, begun = [first], False
-        try:
-            with self._transaction() as whole:
-                begun, before = True, self._link.total_changes()
-                # The first write needs no savepoint, since a rollback would undo nobody else's
-                # work.
-                first.result = first.call(whole)
-                whole.quiet = whole.quiet or self._link.total_changes() == before
-                while len(group) < _MOST and (write := self._next()):
-                    group.append(write)
-                    whole.quiet &= not self._join(write)
-        except BaseException as error:
-            # If we could not even begin, fail the waiting writes now, so each need not time out.
-            while not begun and (write := self._next()):
-                group.append(write)
-            for write in group:
-                write.error = error
-        for write in group:
-            if write.error is None:
-                write.answer.set_result(write.result)
-            else:
-                write.answer.set_exception(write.error)
-
-    def _next(self) -> _Write | None:
-        while self._waiting:
-            if (write := self._waiting.popleft()).answer.set_running_or_notify_cancel():
-                return write
-        return None
-
-    def _join(self, write: _Write) -> bool:
-        """Run one more write of a group, and return whether other processes should hear of it."""
-        link, tx = self._link, Tx(self._link, self._clock.now())
-        before = link.total_changes()
-        tx.run("SAVEPOINT one_write")
-        try:
-            with link.explained():
-                write.result = write.call(tx)
-                tx.run("RELEASE one_write")
-        except Exception as error:
-            write.error = error
-            try:
-                tx.run("ROLLBACK TO one_write")
-                tx.run("RELEASE one_write")
-            except Exception:
-                # The whole transaction is lost. The other writes must not get this one's own error.
-                if isinstance(error, LedgerError):
-                    raise error from None
-                raise
-            return False
-        return not tx.quiet and link.total_changes() != before

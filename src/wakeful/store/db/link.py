@@ -30,8 +30,11 @@ class Damaged(LedgerError):
 
 
 class Link(Connection, Protocol):
-    def begin(self, *, write: bool) -> None:
-        """Begin. A write waits until no other is open on any machine; a read sees a snapshot."""
+    def begin(self, *, write: bool, patient: bool = True) -> None:
+        """Begin. A write waits until no other is open on any machine; a read sees a snapshot.
+
+        If it is not `patient`, it may give up after a moment.
+        """
 
     def finish(self, *, ring: bool) -> None:
         """Commit, durably."""
@@ -51,11 +54,13 @@ class Link(Connection, Protocol):
 
 
 @contextmanager
-def transaction_on(link: Link, clock: Clock, *, write: bool = True) -> Iterator[Tx]:
+def transaction_on(
+    link: Link, clock: Clock, *, write: bool = True, patient: bool = True
+) -> Iterator[Tx]:
     """Run one transaction. Afterwards, `tx.quiet` is False if other processes should be woken."""
     with link.explained():
         try:
-            link.begin(write=write)
+            link.begin(write=write, patient=patient)
             before = link.total_changes()
             yield (tx := Tx(link, clock.now()))
             tx.quiet = tx.quiet or link.total_changes() == before

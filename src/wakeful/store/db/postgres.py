@@ -156,7 +156,7 @@ class Postgres:
             self._changes += cursor.rowcount
         return Rows(cursor.fetchall() if cursor.rownumber is not None else ())
 
-    def begin(self, *, write: bool) -> None:
+    def begin(self, *, write: bool, patient: bool = True) -> None:
         clock, self._writing = self._server.clock, write
         asked = clock.own.now() if isinstance(clock, ServerClock) else None
         rows = self._open(f"{_WRITE if write else _READ}; {_WHICH}")

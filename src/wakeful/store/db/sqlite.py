@@ -26,9 +26,10 @@ _DAMAGES: dict[type[apsw.Error], str] = {
     apsw.CorruptError: "it is damaged",
     apsw.NotADBError: "it is not a ledger, or it is damaged",
 }
-_KEPT_STATEMENTS = 200  # A wake and a job together use more than the default of 100.
+_KEPT_STATEMENTS = 250  # A wake and a job together use more than the default of 100.
 _QUICKLY_CHECKED = 2**24  # bytes
 _FIRST_PAUSE, _SLOWEST_PAUSE, _PAUSES = 0.0002, 0.01, 6000  # They add up to a minute.
+_FEW_PAUSES = 4  # These add up to 3 ms.
 
 
 class Sqlite(apsw.Connection):
@@ -44,12 +45,16 @@ class Sqlite(apsw.Connection):
         with self.explained():
             make_private(self._path)  # SQLite gives its WAL the same mode
             super().__init__(str(self._path), statementcachesize=_KEPT_STATEMENTS)
-            self.set_busy_handler(_wait_for_lock)
+            self._pauses = _PAUSES
+            self.set_busy_handler(self._wait_for_lock)
             try:
                 self._inode = self._path.stat().st_ino
                 self.pragma("synchronous", "full")
                 self.pragma("fullfsync", True)  # on macOS, plain fsync stops short of the disk
                 self.pragma("foreign_keys", True)
+                # Otherwise a statement is compiled again at every call if its values might suit a
+                # partial index. So a query that needs such an index must spell out its condition.
+                self.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)
             except BaseException:
                 self.close()
                 raise
@@ -73,7 +78,8 @@ class Sqlite(apsw.Connection):
                     self.pragma("journal_mode", "wal")
             migrate(self, path, scripts)
 
-    def begin(self, *, write: bool) -> None:
+    def begin(self, *, write: bool, patient: bool = True) -> None:
+        self._pauses = _PAUSES if patient else _FEW_PAUSES
         self.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         if write and self._shared.exists():
             raise LedgerError("the ledger has just moved to PostgreSQL. Run this again.")
@@ -94,6 +100,11 @@ class Sqlite(apsw.Connection):
     def purge(self) -> None:
         self.execute("VACUUM")
         self.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+
+    def _wait_for_lock(self, tries: int) -> bool:
+        """Most commits take under a millisecond. SQLite's own pauses would soon be far longer."""
+        time.sleep(min(_FIRST_PAUSE * (tries + 1), _SLOWEST_PAUSE))
+        return tries < self._pauses
 
     def _is_in_place(self) -> bool:
         """SQLite would go on writing to a deleted file, and all of it would vanish at the exit."""
@@ -117,12 +128,6 @@ class Sqlite(apsw.Connection):
             return False
         # The WAL usually holds those pages. A large file is read through only if it cannot.
         return size < _QUICKLY_CHECKED or lacking > wal.stat().st_size
-
-
-def _wait_for_lock(tries: int) -> bool:
-    """Most commits take under a millisecond. SQLite's own pauses would soon be 50 times that."""
-    time.sleep(min(_FIRST_PAUSE * (tries + 1), _SLOWEST_PAUSE))
-    return tries < _PAUSES
 
 
 def snapshot(path: Path, copy: Path) -> None:
