@@ -79,7 +79,7 @@ async def test_a_mute_keeps_a_persons_mail_back_only_if_it_names_them(world, sma
 
 
 async def test_nothing_grave_is_kept_back_whatever_the_model_says(world, small):
-    small.chooses({"second_opinion": "advert"})
+    small.chooses({"second_opinion": "paid"})
     body = "A new device signed in to your account and added a payee. If this was not you, call us."
 
     await arrive(world, {"sender": "Prairie Bank", "title": "New payee", "body": body})
