@@ -122,6 +122,22 @@ async def test_writes_share_a_commit_and_fail_alone(world):
     assert ledger.bell.rings == rings + 1
 
 
+async def test_a_write_that_waits_for_the_next_comes_first_and_is_never_left(world):
+    ledger = world.ledger
+
+    def refused(tx):
+        raise Refused("no")
+
+    ledger.write_with_next(any_state.put, "early", 1)
+    assert await ledger.write(any_state.get, "early") == 1
+    ledger.write_with_next(refused)
+    assert await ledger.write(any_state.get, "early") == 1
+    name = ledger.bell.listen("chat")
+    ledger.write_with_next(any_state.put, "alone", 2)
+    assert await ledger.until(lambda tx: any_state.get(tx, "alone")) == 2
+    ledger.bell.hang_up(name)
+
+
 async def test_writes_of_several_connections_are_serial(world):
     def add(tx):
         any_state.put(tx, "total", any_state.get(tx, "total", 0) + 1)

@@ -120,10 +120,11 @@ def check_spelling(path: Path) -> None:
     """
     with suppress(OSError):
         is_there, wanted = path.exists(), path.name.lower()
-        for other in path.parent.iterdir():
-            alike = other.name.lower() in (wanted, wanted if is_there else f"{wanted}.txt")
+        alike = (wanted, wanted if is_there else f"{wanted}.txt")
+        names = os.listdir(path.parent)  # noqa: PTH208 - a Path for each name takes far longer
+        for other in (path.with_name(name) for name in names if name.lower() in alike):
             # Where the disk ignores case, the two names are one file.
-            if alike and other.exists() and not (is_there and other.samefile(path)):
+            if other.exists() and not (is_there and other.samefile(path)):
                 raise BadInput(f"{other} is not read: its name must be {path.name}, exactly.")
 
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -84,6 +85,7 @@ class Memory:
     lines: tuple[Line, ...] = ()
 
     @classmethod
+    @lru_cache(1)  # Each step of a wake reads the file, which seldom changes.
     def parse(cls, text: str) -> "Memory":
         """Only lines under a Notes heading are notes.
 

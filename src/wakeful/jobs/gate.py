@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 from typing import NoReturn
 
@@ -34,6 +35,7 @@ _READERS = {"url": "fetch_url", "github": "fetch_url", "sql": "query_sql"}
 # For a target of this kind, a tool is held to another tool's grant. So a job may attach only the
 # files that it may read, and save an attachment only where it may write a draft.
 _BORROWED = {("propose_mail", "path"): "read_file", ("read_mail", "draft"): "write_draft"}
+_ABOUT_WRITES = ("proposal", "intent", "applied", "unapplied")  # kinds of record
 
 
 def reader_of(ref: str) -> str:
@@ -73,10 +75,6 @@ class Gate:
         self._databases = {name: (url, home.root) for name, url in settings.databases.items()}
         for name, url in contract.databases.items():
             self._databases[name] = (url, Path(contract.folder))
-        self._secret_files = self._find_secret_files()
-        # The state folder and the settings may be links to another disk, so they are resolved.
-        own = (home.root, home.state.resolve(), home.settings.resolve())
-        self._private = (*own, *self._secret_files)
 
     @classmethod
     def of_no_job(cls, home: Home, settings: Settings) -> "Gate":
@@ -87,7 +85,7 @@ class Gate:
         """Read wakeful's own ports, and the changes that earlier runs applied or began to apply."""
         # With port 0 in the settings, only the ledger knows which port the system chose.
         self._ports += tuple(filter(None, astuple(state.PORTS.get(tx))))
-        for record in records.of(tx, self._contract.id):
+        for record in records.of_kind(tx, self._contract.id, *_ABOUT_WRITES):
             if record.kind == "intent":
                 self._begun |= {record.data["ref"]}
             elif record.kind == "unapplied":
@@ -206,7 +204,14 @@ class Gate:
             raise Denied(reason)
         return f"sqlite:{path}"
 
-    def _find_secret_files(self) -> list[Path]:
+    @cached_property
+    def _private(self) -> tuple[Path, ...]:
+        home = self._home
+        # The state folder and the settings may be links to another disk, so they are resolved.
+        return (home.root, home.state.resolve(), home.settings.resolve(), *self._secret_files)
+
+    @cached_property
+    def _secret_files(self) -> list[Path]:
         """List the files that the settings, the job or any watch name as holding a secret."""
         root = self._home.root
         named: list[tuple[object, Path]] = [(str(each), root) for each in self._settings.secrets()]

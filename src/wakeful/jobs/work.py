@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
 from wakeful import prompts
 from wakeful.core.clock import race
@@ -133,10 +134,9 @@ def _missing(tx: Tx, contract: Contract, has_report: bool) -> str | None:
     if done.draft and done.draft not in written:
         return f"it did not write the draft {done.draft}"
     proposed = bool(proposals.changes(tx, contract.id))
-    kinds = (record.kind for record in records.of(tx, contract.id))
-    decisions = [kind for kind in kinds if kind in ("rejection", "applied")]
+    decisions = records.of_kind(tx, contract.id, "rejection", "applied")
     # An applied step counts as the job's proposal. A rejection asks for a new one.
-    owes_proposal = decisions[-1] == "rejection" if decisions else done.proposal
+    owes_proposal = decisions[-1].kind == "rejection" if decisions else done.proposal
     if owes_proposal and not proposed:
         return "it proposed no change"
     has_result = has_report or written or proposed or done.command
@@ -180,12 +180,12 @@ class _JobConversation:
 
     async def ask(self, request: Request) -> Reply:
         account = Account("job", f"job:{self._job.id}")
+        complete = partial(self._meter.complete, request, account, self.size(), write_follows=True)
         if len(self._messages) > 1:
             await self._recorder.show_activity("thinking")
-            return await self._meter.complete(request, account, self.size())
+            return await complete()
         # The lease was checked a moment ago, so a quick first reply needs no commit before it.
-        asking = self._meter.complete(request, account, self.size())
-        replied = await race(asking, self._show_thinking_if_slow())
+        replied = await race(complete(), self._show_thinking_if_slow())
         assert replied
         return replied[0]
 

@@ -134,7 +134,12 @@ class _Crowded:
 
 @asynccontextmanager
 async def reserved(
-    ledger: Ledger, settings: Settings, account: Account, quote: Quote
+    ledger: Ledger,
+    settings: Settings,
+    account: Account,
+    quote: Quote,
+    *,
+    write_follows: bool = False,
 ) -> AsyncIterator[Reservation]:
     """Reserve for the call in the block. Raises OverBudget or LimitReached if it cannot fit."""
     row, reservation = await _wait_for_room(ledger, settings, account, quote)
@@ -145,7 +150,11 @@ async def reserved(
         with suppress(LedgerError):
             await ledger.write(_settle, settings, account, row, _owed_after(error, reservation))
         raise
-    await ledger.write(_settle, settings, account, row, [reservation.charge or reservation.worst])
+    charges = [reservation.charge or reservation.worst]
+    if write_follows:
+        ledger.write_with_next(_settle, settings, account, row, charges)
+    else:
+        await ledger.write(_settle, settings, account, row, charges)
 
 
 def _owed_after(error: BaseException, reservation: Reservation) -> Sequence[Charge]:

@@ -44,12 +44,22 @@ class Meter:
     model: Model
 
     async def complete(
-        self, request: Request, account: Account, size: int, progress: Progress | None = None
+        self,
+        request: Request,
+        account: Account,
+        size: int,
+        progress: Progress | None = None,
+        *,
+        write_follows: bool = False,
     ) -> Reply:
-        """Ask the model. `size` is the caller's estimate of the request, in tokens."""
+        """Ask the model. `size` is the caller's estimate of the request, in tokens.
+
+        With `write_follows`, the cost is settled in the commit that stores the reply.
+        """
         worst = partial(worst_case, self.model, size, for_an_hour=request.cache_for_an_hour)
         quote = Quote(worst, request.max_tokens, min(request.max_tokens, SHORTEST_REPLY))
-        async with reserved(self.ledger, self.settings, account, quote) as reservation:
+        paid = reserved(self.ledger, self.settings, account, quote, write_follows=write_follows)
+        async with paid as reservation:
             request = replace(request, max_tokens=reservation.max_tokens)
             with span("chat", account.purpose, {"wakeful.subject": account.subject}) as note:
                 reply = await self.model.complete(request, progress)

@@ -43,7 +43,8 @@ def acceptable(message: Message, maker: str) -> Message:
     """
     text = _encodable(message.text)
     if not isinstance(message, Assistant):
-        return replace(message, text=text if text.strip() else _NOTHING)
+        text = text if text.strip() else _NOTHING
+        return message if text == message.text else replace(message, text=text)
     ours = message.reasoning and message.reasoning.maker == maker
     return Assistant(
         text.strip() or ("" if message.calls else SILENCE),

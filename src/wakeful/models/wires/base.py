@@ -1,10 +1,11 @@
 """What the protocols share: one POST, answered by a stream of JSON objects."""
 
+import asyncio
 import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
@@ -22,6 +23,7 @@ _STALE_REASONING = re.compile(r"signature|thinking.{0,2} block|encrypted.content
 _ABOUT_LOGPROBS = re.compile(r"log.?prob", re.I)
 _END_MARK: Json = {}
 _FOREIGN = "the reply is not in the provider's format"
+_WAIT_FOR_END = 0.05  # seconds after the end mark, since a server may leave its stream open
 LIKELY_TOKENS = 20  # the most alternatives that OpenAI, Google and Ollama list for a token
 
 
@@ -98,31 +100,50 @@ class Wire(ABC):
             body = self.with_logprobs(body)
         text = json.dumps(body, ensure_ascii=False, separators=(",", ":"), default=dict)
         name = quote(self.choice.name.removeprefix("models/"))
+        post = self._http.build_request(
+            "POST",
+            address(self.choice) + self.path.format(name=name),
+            content=text.encode(errors="replace"),
+            headers={"Content-Type": "application/json", **self.headers()},
+        )
         try:
-            async with self._http.stream(
-                "POST",
-                address(self.choice) + self.path.format(name=name),
-                content=text.encode(errors="replace"),
-                headers={"Content-Type": "application/json", **self.headers()},
-            ) as response:
+            async with aclosing(await self._send(post)) as response:
                 if not response.is_success:
                     await response.aread()
                     raise Refusal(response.status_code, response.text, response.headers)
-                return self._reply(await self._read(response, request, attempt))
+                chunks = response.aiter_bytes()
+                draft = await self._read(chunks, request, attempt)
+                await _read_to_end(chunks)
+                return self._reply(draft)
         except httpx2.RequestError as error:
             raise ConnectionError(f"{str(error) or 'the connection broke'}{self.hint}") from None
+
+    async def _send(self, post: httpx2.Request) -> httpx2.Response:
+        """Send it again if a kept connection turns out to be closed, as llama.cpp leaves them."""
+        steps: list[str] = []
+
+        async def note(step: str, _: object) -> None:
+            steps.append(step)
+
+        post.extensions["trace"] = note
+        try:
+            return await self._http.send(post, stream=True)
+        except (httpx2.RemoteProtocolError, httpx2.ReadError, httpx2.WriteError):
+            if any("connect_tcp" in step for step in steps):
+                raise
+        return await self._http.send(post, stream=True)
 
     def _fresh(self, message: Message) -> Message:
         if isinstance(message, Assistant) and hash(message.reasoning) in self._stale:
             return replace(message, reasoning=None)
         return message
 
-    async def _read(self, response: httpx2.Response, request: Request, attempt: Attempt) -> Draft:
-        """Read the stream up to its end mark, then drop the connection, as llama.cpp would
-        silently.
-        """
+    async def _read(
+        self, chunks: AsyncIterator[bytes], request: Request, attempt: Attempt
+    ) -> Draft:
+        """Read the stream up to its end mark."""
         attempt.drafts.append(draft := Draft())
-        async with aclosing(_events(response.aiter_bytes())) as events:
+        async with aclosing(_events(chunks)) as events:
             async for event in events:
                 if event is _END_MARK:
                     self.take_end_mark(request, draft)
@@ -154,6 +175,14 @@ class Wire(ABC):
             raise TooLong("the request left no room for a reply in the model's window")
         turn = replace(turn, reasoning=draft.reasoning(label))
         return Reply(turn, draft.usage, label, cut_off=draft.cut_off)
+
+
+async def _read_to_end(chunks: AsyncIterator[bytes]) -> None:
+    """Only then is the connection kept, which saves the next step a TLS handshake."""
+    with suppress(TimeoutError, httpx2.RequestError):
+        async with asyncio.timeout(_WAIT_FOR_END):
+            async for _ in chunks:
+                pass
 
 
 async def _events(chunks: AsyncIterator[bytes]) -> AsyncGenerator[Json, None]:

@@ -1,6 +1,7 @@
 """Commits the writes that tasks await, in groups that share one sync of the disk."""
 
 import asyncio
+import logging
 import time
 from collections import deque
 from collections.abc import Callable
@@ -15,6 +16,9 @@ from wakeful.store.db.tx import Tx
 
 T = TypeVar("T")
 
+logger = logging.getLogger(__name__)
+
+_WAIT_FOR_NEXT = 0.05  # After this many seconds, a write that would share a commit gets its own.
 _MOST = 128  # writes in one commit, so that other processes get their turn
 _QUICK = 0.005  # After a sync of more seconds than this, the next commit is left to the thread.
 
@@ -40,7 +44,7 @@ class _Write:
 
 
 class Commits:
-    """No write is delayed to form a group: a group is whatever arrived during the previous commit.
+    """No awaited write is delayed to form a group: that is whatever arrived during the last commit.
 
     A thread commits them, so that the event loop never waits for the disk. Handing a write to it
     and back takes about as long as a fast disk's sync, though. So with `may_use_loop`, the loop
@@ -55,16 +59,31 @@ class Commits:
         self.may_use_loop = False
 
     def submit(self, call: Callable[[Tx], T]) -> "asyncio.Future[T]":
+        self._waiting.append(write := _Write(call, asyncio.get_running_loop().create_future()))
+        self._commit_soon()
+        return write.answer
+
+    def submit_with_next(self, call: Callable[[Tx], object]) -> None:
         loop = asyncio.get_running_loop()
         self._waiting.append(write := _Write(call, loop.create_future()))
-        if self.may_use_loop and self._is_disk_quick:
-            loop.call_soon(self._commit_on_loop)
-        else:
-            self._thread.submit(self._commit_in_thread)
-        return write.answer
+        alone = loop.call_later(_WAIT_FOR_NEXT, self._commit_soon)
+
+        def conclude(answer: "asyncio.Future[object]") -> None:
+            alone.cancel()
+            if error := answer.exception():
+                logger.warning("a write was lost: %s", error)
+                self._commit_soon()  # It may have failed in the next write's turn.
+
+        write.answer.add_done_callback(conclude)
 
     def close(self) -> None:
         self._thread.shutdown()
+
+    def _commit_soon(self) -> None:
+        if self.may_use_loop and self._is_disk_quick:
+            asyncio.get_running_loop().call_soon(self._commit_on_loop)
+        else:
+            self._thread.submit(self._commit_in_thread)
 
     def _commit_on_loop(self) -> None:
         group = self._commit(patient=False) if self._is_disk_quick else []

@@ -103,6 +103,12 @@ class Ledger:
     async def write(self, call: Callable[Concatenate[Tx, P], T], *a: P.args, **k: P.kwargs) -> T:
         return await self._commits.submit(lambda tx: call(tx, *a, **k))
 
+    def write_with_next(
+        self, call: Callable[Concatenate[Tx, P], object], *a: P.args, **k: P.kwargs
+    ) -> None:
+        """Share the next write's commit, and come before it. Nobody hears if this one fails."""
+        self._commits.submit_with_next(lambda tx: call(tx, *a, **k))
+
     async def read(self, call: Callable[Concatenate[Tx, P], T], *a: P.args, **k: P.kwargs) -> T:
         """Run a quick read. Use `survey` for one that can take long.
 

@@ -1,6 +1,7 @@
 """The ledger in a SQLite file."""
 
 import fcntl
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -81,7 +82,7 @@ class Sqlite(apsw.Connection):
     def begin(self, *, write: bool, patient: bool = True) -> None:
         self._pauses = _PAUSES if patient else _FEW_PAUSES
         self.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-        if write and self._shared.exists():
+        if write and os.access(self._shared, os.F_OK):
             raise LedgerError("the ledger has just moved to PostgreSQL. Run this again.")
         if not self._is_in_place() and not self._shared.exists():
             make_private(self._home.suspicion)

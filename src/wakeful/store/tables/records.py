@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from wakeful.store.db.tx import Tx
+from wakeful.store.db.tx import Tx, slots
 from wakeful.store.tables import actions
 
 _ACTIONS = ("state", "call", "output", "proposal", "approval", "intent", "applied")
@@ -39,13 +39,14 @@ def report(tx: Tx, job: str) -> str:
 def undone(tx: Tx, job: str) -> list[str]:
     """What the job has left undone since the owner last sent it back to work."""
     found: list[str] = []
-    for record in of(tx, job):
-        if record.kind in ("steer", "rejection", "retry"):
-            found.clear()
-        elif record.kind == "left":
+    for record in of_kind(tx, job, "left", "steer", "rejection", "retry"):
+        if record.kind == "left":
             found.append(record.data["text"])
+        else:
+            found.clear()
     return list(dict.fromkeys(found))
 
 
-def of_kind(tx: Tx, job: str, kind: str) -> list[Record]:
-    return tx.all(Record, "records WHERE job = ? AND kind = ? ORDER BY id", job, kind)
+def of_kind(tx: Tx, job: str, *kinds: str) -> list[Record]:
+    source = f"records WHERE job = ? AND kind IN ({slots(kinds)}) ORDER BY id"
+    return tx.all(Record, source, job, *kinds)
