@@ -49,7 +49,7 @@ async def say(
     `remote` means from a paired channel.
     """
     key = key and digest(key)
-    if repeat := await ledger.read(_repeat, key):
+    if key and (repeat := await ledger.read(_repeat, key)):
         return repeat
     words = clean(text).strip()
     if not (words or attached or received):

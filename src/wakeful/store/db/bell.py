@@ -8,6 +8,7 @@ listener's name ends with its place (its home and machine), and pipes only tell 
 import asyncio
 import errno
 import os
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +20,7 @@ class Bell:
         self._folder = folder
         self._pipes: dict[str, int] = {}
         self._loop: asyncio.AbstractEventLoop | None = None
+        self._thread = 0  # in which that loop runs
         self._waiters: set[asyncio.Future[None]] = set()
         self.on_ring: list[Callable[[], None]] = []  # These are called on the listening loop.
         self._place = ""
@@ -38,7 +40,7 @@ class Bell:
         os.mkfifo(unnamed, 0o600)
         self._pipes[name] = os.open(unnamed, os.O_RDWR | os.O_NONBLOCK)
         unnamed.rename(self._folder / name)
-        self._loop = asyncio.get_running_loop()
+        self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
         self._loop.add_reader(self._pipes[name], self.poll)
         self._tune_in()
         return name
@@ -59,9 +61,10 @@ class Bell:
     def hear(self) -> None:
         """Wake only the listeners in this process. This may be called from any thread."""
         self.rings += 1
-        if self._loop and self._pipes:
+        if (loop := self._loop) and self._pipes:
+            is_on_loop = threading.get_ident() == self._thread
             with suppress(RuntimeError):  # the loop has closed
-                self._loop.call_soon_threadsafe(self._wake_waiters)
+                (loop.call_soon if is_on_loop else loop.call_soon_threadsafe)(self._wake_waiters)
 
     def poll(self) -> None:
         """Take in the rings of other processes."""

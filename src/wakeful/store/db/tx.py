@@ -90,6 +90,8 @@ def as_key(name: str) -> str:
 
 
 def _stored(value: object) -> "apsw.SQLiteValue":
+    if value is None:
+        return None
     if isinstance(value, str):
         return storable(str(value))
     if isinstance(value, datetime):
@@ -98,7 +100,7 @@ def _stored(value: object) -> "apsw.SQLiteValue":
         raise BadInput("that number is too large.")
     if isinstance(value, float) and value != value:  # SQLite has no NaN
         return None
-    if value is None or isinstance(value, int | float | bytes):
+    if isinstance(value, (int, float, bytes)):
         return value
     return canonical(value)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from wakeful import prompts
@@ -161,6 +162,10 @@ class ThreadTool:
     enums: Mapping[str, Sequence[str]] | None = None  # the allowed values of some arguments
 
     def spec(self) -> ToolSpec:
+        return self._spec
+
+    @cached_property
+    def _spec(self) -> ToolSpec:
         parameters = schema(self.shape)
         for name, values in (self.enums or {}).items():
             parameters["properties"][name]["enum"] = list(values)
