@@ -31,21 +31,28 @@ class Provider:
     def answer(self, body: Json, now: datetime) -> bytes:
         is_anthropic = "messages" in body
         blocks = anthropic_blocks(body) if is_anthropic else openai_blocks(body)
+        key = body.get("prompt_cache_key", "")
+        if body.get("max_tokens") == 0 or body.get("prompt_cache_options", {}).get("prewarm"):
+            return json.dumps(self._without_output(body, blocks, now, key), indent=2).encode()
         turn = self._script.turn(blocks, now)
         output = THINKING + tokens(turn.text + json.dumps(turn.calls))
-        key = body.get("prompt_cache_key", "")
         bill = self._cache.bill(body["model"], blocks, output, now, key)
         self.bills.append((now, turn.cause, bill))
         events = self._anthropic(turn, bill) if is_anthropic else self._openai(turn, bill)
         return "".join(f"data: {json.dumps(event)}\n\n" for event in events).encode()
 
+    def _without_output(self, body: Json, blocks: list[Block], now: datetime, key: str) -> Json:
+        """Both providers take a request that only fills the cache, and bill its prompt as usual."""
+        if body.get("stream"):
+            raise Rejected("a request for no output cannot be streamed")
+        bill = self._cache.bill(body["model"], blocks, 0, now, key)
+        self.bills.append((now, "renewals", bill))
+        if "messages" in body:
+            return {"type": "message", "content": [], "usage": _anthropic_usage(bill)}
+        return {"object": "response", "output": [], "usage": _openai_usage(bill)}
+
     def _anthropic(self, turn: Turn, bill: Bill) -> Iterator[Json]:
-        usage = {
-            "input_tokens": bill.input - bill.read - bill.written,
-            "cache_read_input_tokens": bill.read,
-            "cache_creation_input_tokens": bill.written,
-        }
-        yield {"type": "message_start", "message": {"usage": usage}}
+        yield {"type": "message_start", "message": {"usage": _anthropic_usage(bill)}}
         start = {"type": "content_block_start", "index": 0}
         if turn.text:
             yield start | {"content_block": {"type": "text", "text": turn.text}}
@@ -65,10 +72,24 @@ class Provider:
             call = {"type": "function_call", "call_id": f"call_{next(self._ids)}", "name": name}
             item = call | {"arguments": json.dumps(given)}
             yield {"type": "response.output_item.done", "output_index": index, "item": item}
-        cached = {"cached_tokens": bill.read, "cache_write_tokens": bill.written}
-        usage = {"input_tokens": bill.input, "output_tokens": bill.output}
-        usage_in_full = usage | {"input_tokens_details": cached}
-        yield {"type": "response.completed", "response": {"usage": usage_in_full}}
+        yield {"type": "response.completed", "response": {"usage": _openai_usage(bill)}}
+
+
+def _anthropic_usage(bill: Bill) -> Json:
+    return {
+        "input_tokens": bill.input - bill.read - bill.written,
+        "cache_read_input_tokens": bill.read,
+        "cache_creation_input_tokens": bill.written,
+    }
+
+
+def _openai_usage(bill: Bill) -> Json:
+    cached = {"cached_tokens": bill.read, "cache_write_tokens": bill.written}
+    return {
+        "input_tokens": bill.input,
+        "output_tokens": bill.output,
+        "input_tokens_details": cached,
+    }
 
 
 def anthropic_blocks(body: Json) -> list[Block]:

@@ -16,7 +16,10 @@ from benchmarks.subject import Bench
 
 HISTORY = 30  # days
 PROVIDERS = {"anthropic": "Anthropic", "openai": "OpenAI"}
-_CAUSES = ("messages", "events", "heartbeats", "brief", "jobs", "screening", "folding", "other")
+_CAUSES = (
+    *("messages", "events", "heartbeats", "brief", "jobs"),
+    *("screening", "folding", "renewals", "other"),
+)
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,21 @@
 """What keeps the bill down: screening, folding at a lull, and the provider's cheap model."""
 
 import re
+from datetime import timedelta
 
 import pytest
 
+from tests.preferences.kit import prefer
+from tests.sources.hosting import edit, next_poll, polled
+from tests.sources.kit import calendar, vevent
 from tests.support.model import Held, call, text_of
 from wakeful.config import thrift
 from wakeful.config.settings import Settings
 from wakeful.core.errors import ErrorClass, Failure
 from wakeful.core.event import Incoming, Signals
+from wakeful.core.model import Assistant
 from wakeful.inbox.accept import accept
-from wakeful.store.tables import events, log, spend
+from wakeful.store.tables import agenda, events, log, spend
 from wakeful.thread.brief import brief
 
 
@@ -97,11 +102,107 @@ async def test_the_owner_does_not_wait_for_a_screening(world):
     assert world.do(events.get, event.id).state == "done"
 
 
+def bulletin(world, title, body="News of the club. Unsubscribe here."):
+    event = mail(world, title, body, bulk=True)
+    assert event.verdict == "later"
+    return event
+
+
+@pytest.mark.parametrize("doubt", ["read", Failure(ErrorClass.INVALID, "no word")])
+async def test_mail_that_waits_is_screened_soon_and_only_what_is_picked_wakes(world, doubt):
+    world.configure(heartbeat={"every": "off"})
+    await world.say("I am running on Sunday.")
+    race, dull = bulletin(world, "The race"), bulletin(world, "The raffle")
+    world.model.screenings.will(doubt, "bulletin", doubt)
+    await world.wait("14m")
+    assert not world.model.screenings.requests
+    await world.wait("2m")
+
+    asked = [question.text for question in world.model.screenings.requests]
+    assert [("The race" in text, "The raffle" in text) for text in asked] == [
+        (True, True),
+        (False, True),
+        (True, False),
+    ]
+    assert all("I am running on Sunday." in text for text in asked)
+    assert [world.do(events.get, each.id).state for each in (race, dull)] == ["done", "read"]
+    assert "The raffle" not in world.model.thread.seen
+
+
+async def test_mail_that_waits_is_asked_about_again_after_an_outage(world):
+    world.configure(heartbeat={"every": "off"})
+    waiting = [bulletin(world, f"Issue {number}") for number in range(20)]
+    world.model.screenings.will(Failure(ErrorClass.TRANSIENT, "down"), "bulletin", "bulletin")
+    await world.wait("31m")
+    assert {world.do(events.get, each.id).state for each in waiting} == {"read"}
+    assert not world.model.thread.requests
+
+
+async def test_screening_does_not_wake_for_what_the_owner_told_to_wait(world):
+    world.configure(triage={"rules": [{"then": "later", "title": "raffle"}]})
+    bulletin(world, "The raffle")
+    await world.wait("30m")
+    assert not world.model.screenings.requests
+
+
+async def test_a_mail_that_screening_picks_waits_through_a_quiet_period(world):
+    until = world.clock.now() + timedelta(minutes=40)
+    prefer(world, "quiet", "a meeting", until=until)
+    race = bulletin(world, "The race")
+    await world.wait("20m")
+    race = world.do(events.get, race.id)
+    assert (race.state, race.not_before) == ("pending", until)
+
+
+async def keep_a_diary(world, *entries):
+    (world.home.root / "diary.ics").write_text(calendar(*entries))
+    edit(world, sources={"diary": {"type": "calendar", "path": "diary.ics", "every": "1h"}})
+    await polled(world, "diary")
+    await world.until(lambda tx: agenda.of_calendar(tx, "diary"))
+
+
+async def test_a_screened_mail_is_compared_with_an_entry_that_comes_after_it(world):
+    world.model.screenings.otherwise, world.model.choices.otherwise = "bulletin", "yes"
+    notice = bulletin(world, "Harbour Regatta", "The Harbour Regatta starts at the north pier.")
+    await world.wait("16m")
+    assert world.do(events.get, notice.id).state == "read"
+    await keep_a_diary(world, vevent(title="Harbour Regatta"))
+    await world.wait("2s")
+    assert "north pier" in world.model.thread.seen
+
+
+@pytest.mark.parametrize(("details", "wakes"), [((), 0), (("LOCATION:Elm Street",), 1)])
+async def test_only_a_bare_appointment_can_start_without_a_wake(world, details, wakes):
+    world.model.screenings.otherwise = "routine"
+    await keep_a_diary(world, vevent("a", "20270104T153000Z", *details))
+    await next_poll(world, "diary")
+    await world.wait("2s")
+
+    assert len(world.model.screenings.requests) == 1 - wakes
+    assert sum("Starting soon" in text_of(each) for each in world.model.thread.requests) == wakes
+
+
+@pytest.mark.parametrize(
+    ("why", "turns"), [("plain", 1), ("urgent", 2), ("withheld", 2), ("another call", 2)]
+)
+async def test_a_lone_message_about_plain_news_ends_the_wake(world, why, turns):
+    tell = call("send_message", text="Chad wants a call.")
+    if why == "withheld":
+        world.configure(thread={"unprompted_messages": 0})
+    elif why == "another call":
+        tell = Assistant(calls=(*call("read_inbox").calls, *tell.calls))
+    world.model.thread.will(tell)
+    assert (await pitch(world, urgent=why == "urgent")).state == "done"
+    assert len(world.model.thread.requests) == turns
+    assert len(world.told()) == (why != "withheld")
+
+
 async def test_a_heartbeat_wakes_only_for_what_screening_lets_through(world):
+    await world.wait("50m")  # The heartbeat then comes before the early look at the mail.
     for number in range(20):
         mail(world, f"Issue {number}", "News of the club. Unsubscribe here.", bulk=True)
     world.model.screenings.will("bulletin", "bulletin")
-    await world.wait("61m")
+    await world.wait("66m")
     assert len(world.model.screenings.requests) == 2
     assert not world.model.thread.requests
 

@@ -102,6 +102,7 @@ class Thread:
     wakes_per_source: int = 30  # an hour
     screening: bool = True
     fold_after: Annotated[int | None, _tokens_or_off] = 4000
+    renew_cache: bool = True
 
     def __post_init__(self) -> None:
         at_least(1, self, "steps", "tool_calls", "tokens", "memory_size", "wakes_per_source")

@@ -104,5 +104,6 @@ class Details:
     unflagged: Score | None = None  # Its score if its sender had not marked it as urgent.
     opinion: str = ""  # The kind of message that a second opinion took it for, if it matters.
     screened: str = ""  # What screening took it for. See thread/screening/.
+    sifted: bool = False  # It was put to screening soon after triage had let it wait.
     # The state of the conversation when it was judged, which a correction must be learnt from.
     past: Mapping[str, object] | None = None

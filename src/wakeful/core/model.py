@@ -61,6 +61,8 @@ class User:
     text: str
     # Later requests repeat everything up to here, even if they leave out what follows.
     ends_history: bool = field(default=False, repr=False, compare=False)
+    # Later requests may repeat the text up to one of these places, and go on differently.
+    steady: tuple[int, ...] = field(default=(), repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -143,6 +145,8 @@ class Request:
     plain_models: frozenset[str] = frozenset()
     # True if a prompt cache that lasts an hour is likely to repay its higher price.
     cache_for_an_hour: bool = False
+    # True if the provider should only read the prompt, to keep it cached. See Reply.cached_for.
+    only_renews: bool = False
     # True if the caller has a guide for a small model, which then declines this request.
     has_guide: bool = False
     priority: Priority = Priority.THREAD
@@ -161,6 +165,8 @@ class Reply:
     queued: timedelta = timedelta(0)  # Time spent waiting for the model. No limit counts it.
     passed_over: tuple[Failure, ...] = ()  # The failures of models earlier in the fallback list.
     needs_guide: bool = False  # The request fell back to a small model, which has not read it.
+    # How long the prompt stays in the provider's cache, if a request can renew it with no reply.
+    cached_for: timedelta | None = None
 
 
 @dataclass(frozen=True)
@@ -173,6 +179,7 @@ class Question:
     examples: tuple[tuple[str, str], ...] = ()  # Pairs of a text and its correct option.
     priority: Priority = Priority.THREAD
     timeout: timedelta | None = None
+    steady: tuple[int, ...] = ()  # as in User; there are at most two
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ _GAP = 0.05
 # After this long without a second opinion, the classifier's verdict stands.
 _SECOND_OPINION = timedelta(minutes=2)
 _WHILE_PRESSING = timedelta(seconds=30)  # A mute delays an urgent event no longer than this.
+SIFT_AFTER = timedelta(minutes=15)  # Mail gathers for this long, so that it shares a question.
 _built = lru_cache(2)(Triage)
 
 
@@ -95,10 +96,20 @@ def accept(tx: Tx, items: Iterable[Incoming], source: str | None, settings: Sett
                 heeding.respect_quiet(tx, number)
             if verdict.past is not past:
                 sources.keep_stream_state(tx, event.source, event.stream, verdict.past)
+            may_wait = doubted or news.verdict == "later"
+            if may_wait and event.signals.kind == "mail" and settings.screens:
+                sift_soon(tx)
             counts[news.verdict] += 1
         else:
             counts["known"] += 1
     return Accepted(**counts)
+
+
+def sift_soon(tx: Tx) -> None:
+    """Have screening look at the mail that is then waiting. See thread/screening/sifting.py."""
+    due = state.SIFTING.get(tx)
+    if not due or due > tx.now + SIFT_AFTER:  # The clock may have been set back.
+        state.SIFTING.put(tx, tx.now + SIFT_AFTER)
 
 
 async def accept_many(

@@ -29,7 +29,7 @@ def as_request(question: Question, room: int) -> Request:
     )
     return Request(
         system,
-        (User(question.text),),
+        (User(question.text, steady=question.steady),),
         max_tokens=room,
         examples=tuple(examples),
         conversation=f"choice:{digest(system)[:16]}",

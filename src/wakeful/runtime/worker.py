@@ -27,7 +27,9 @@ from wakeful.supervision.workers import Retirement
 from wakeful.thread import intake
 from wakeful.thread.calendar import reading
 from wakeful.thread.calendar.starting import PlanStarting
+from wakeful.thread.context.renewing import Renewals
 from wakeful.thread.duty import HandOver, Thread, recover
+from wakeful.thread.screening.sifting import Sifting
 
 
 @asynccontextmanager
@@ -73,6 +75,8 @@ async def working(
         "rule reading": AtHome(machine, RuleReading(ledger, settings, models, reading.READERS)),
         "calendar plans": AtHome(machine, PlanStarting(ledger, settings, models)),
         "mail reading": AtHome(machine, Inferring(ledger, settings, models)),
+        "sifting": AtHome(machine, Sifting(ledger, settings, models, guide_for)),
+        "renewals": AtHome(machine, Renewals(ledger, settings, models)),
         "voice": AtHome(machine, Transcribing(ledger, settings)),
     }
     slots = {
@@ -105,6 +109,8 @@ async def working(
             "rule reading",
             "calendar plans",
             "mail reading",
+            "sifting",
+            "renewals",
             "voice",
         ],
         LAG,

@@ -53,10 +53,11 @@ def next_work(tx: Tx, settings: Settings, machine: Machine, next_wake: NextWake)
     doubted = tx.now if events.first_doubted(tx) else None
     voice_note = chats.next_voice_note(tx)
     rule = state.next_unread_rule(tx)
-    chores = (each.due for each in (voice_note, rule) if each)
+    chores = (each.due for each in (voice_note, rule, state.RENEWAL.get(tx)) if each)
     plan = calendar_rules.next_plan(tx)
     begins = plan.begins if plan else None
-    return earliest(next_wake(tx, settings), ready, doubted, begins, batches.next_due(tx), *chores)
+    reading = (batches.next_due(tx), state.SIFTING.get(tx))
+    return earliest(next_wake(tx, settings), ready, doubted, begins, *reading, *chores)
 
 
 class WorkerSupervisor:

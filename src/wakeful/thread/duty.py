@@ -5,10 +5,8 @@ import logging
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from wakeful.config.settings import Settings
-from wakeful.config.tables.model import ModelSettings
 from wakeful.core.clock import race
 from wakeful.core.errors import ErrorClass, Failure, LeaseLost
 from wakeful.core.text import one_line
@@ -21,11 +19,8 @@ from wakeful.store.db.tx import Tx
 from wakeful.store.tables import events, holders, state, wakes
 from wakeful.thread import endings, intake
 from wakeful.thread.repair import repair
-from wakeful.thread.screening.screen import Screen
+from wakeful.thread.screening import screen
 from wakeful.thread.wake import NeedsGuide, Wake
-
-if TYPE_CHECKING:
-    from wakeful.thread.guide.guide import Guide
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +31,7 @@ class Thread:
         ledger: Ledger,
         settings: Callable[[], Settings],
         models: Models,
-        guides: Callable[[ModelSettings], "Guide | None"],
+        guides: screen.Guides,
         holder: str,
     ) -> None:
         self._ledger = ledger
@@ -44,7 +39,7 @@ class Thread:
         self._settings = settings
         self._models = models
         self._holder = holder
-        self._screen = Screen(ledger, models)
+        self._screen = screen.Screen(ledger, models)
 
     async def step(self, now: datetime) -> datetime | None:
         """Run one wake if it is due. Return when this duty should next be called."""
@@ -52,7 +47,7 @@ class Thread:
         due = await ledger.read(self._next_wake, settings)
         if due is None or due > ledger.clock.now():
             return due
-        if self._screens(settings) and await self._screen.step(settings):
+        if screen.is_on(settings, self._guides) and await self._screen.step(settings):
             return now
         if number := await ledger.write(self._begin, settings):
             # Another process can end the wake, as the owner's /stop does. That cancels the run.
@@ -60,11 +55,6 @@ class Thread:
             with suppress(LeaseLost):
                 await race(self._run(number, settings), ended_elsewhere)
         return now
-
-    def _screens(self, settings: Settings) -> bool:
-        """A guide asks its own narrow question about each event, so it needs no screening."""
-        guide = self._guides(settings.model)
-        return settings.screens and (not guide or guide.stands_by)
 
     def _next_wake(self, tx: Tx, settings: Settings) -> datetime | None:
         return tx.now if _left_open(tx, self._holder) else intake.next_wake(tx, settings)

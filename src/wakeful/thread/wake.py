@@ -8,6 +8,7 @@ import json
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from secrets import token_hex
 
 from wakeful import prompts
@@ -22,8 +23,9 @@ from wakeful.store.db.tx import Tx
 from wakeful.store.tables import cards, events, log, wakes
 from wakeful.store.tables.events import Event
 from wakeful.thread import delays, endings, intake
-from wakeful.thread.context import compaction, entries
+from wakeful.thread.context import caching, compaction, entries
 from wakeful.thread.context.composer import Composer, Step, is_only_tidying
+from wakeful.thread.speaking import lanes
 from wakeful.thread.speaking.answers import Answering, Preview
 from wakeful.thread.tools import mail, web
 from wakeful.thread.tools.kit import ThreadTool, WakeContext, WithIO
@@ -61,6 +63,7 @@ class Wake:
         self.finished = False
         self.is_stuck_thinking = False  # The latest reply spent all its room on thinking.
         self.step: Step  # This is set by next_request.
+        self._latest: tuple[datetime, Reply]  # when the model was last asked, and what it replied
         self._turn_entry = 0
         self._looked: Collection[str] = self._answering.done
         self._last_calls: list[tuple[str, str]] = []
@@ -104,11 +107,12 @@ class Wake:
         return self._settings.model.window - self.step.size
 
     async def ask(self, request: Request) -> Reply:
-        step = self.step
+        step, asked = self.step, self._ledger.clock.now()
         notice = delays.notice_if_slow(self._ledger, self._settings)
         async with notice, Preview(self._ledger, self.number) as preview:
             progress = preview.show if step.owner_is_waiting and not step.must_fold else None
             reply = await self.meter.complete(request, step.account, step.size, progress)
+        self._latest = asked, reply
         if reply.needs_guide:
             raise NeedsGuide
         if reply.cut_off and not (step.owner_is_waiting or reply.message.calls):
@@ -150,8 +154,12 @@ class Wake:
         if not answering.close(tx, text, events.having(tx, "owed")):
             answering.keep(tx)
             return False
-        endings.finish(tx, self.number, acted=answering.acted)
+        self._go_to_sleep(tx)
         return True
+
+    def _go_to_sleep(self, tx: Tx) -> None:
+        endings.finish(tx, self.number, acted=self._answering.acted)
+        caching.plan_renewal(tx, self._settings, *self._latest)
 
     async def act(self, call: ToolCall) -> None:
         """Run one tool call. A bad or refused call becomes an error result for the model."""
@@ -159,12 +167,22 @@ class Wake:
         is_last = (call.name, call.arguments) == self._last_calls[-1]
         if call.name == "fold_context" and is_last and not result.failed:
             self.finished = await self._ledger.write(self._end_if_tidy)
+        is_lone_message = call.name == "send_message" and len(self._last_calls) == 1
+        if is_lone_message and self.step.ends_on_message and not result.failed:
+            self.finished = await self._ledger.write(self._end_if_sent)
+
+    def _end_if_sent(self, tx: Tx) -> bool:
+        """Spare the closing turn, unless the model has to learn that its message was kept back."""
+        if any(message.state == "withheld" for message in lanes.sent_in_this_wake(tx)):
+            return False
+        self._go_to_sleep(tx)
+        return True
 
     def _end_if_tidy(self, tx: Tx) -> bool:
         """End a wake that came only to fold. A closing turn would pay for the new view in vain."""
         is_over = is_only_tidying(events.having(tx, "owed")) and not self.step.must_fold
         if is_over and self._settings.fold_after:
-            endings.finish(tx, self.number, acted=self._answering.acted)
+            self._go_to_sleep(tx)
             compaction.note_tidied(tx)
             return True
         return False

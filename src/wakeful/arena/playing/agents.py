@@ -26,7 +26,8 @@ class Conduct:
         if self.discerns:
             return usual
         beats = usual.heartbeat if self.thinks else Heartbeat(None)
-        return replace(usual, heartbeat=beats, lanes={}, budget=Budget(None, None))
+        thread = replace(usual.thread, screening=False)
+        return replace(usual, heartbeat=beats, thread=thread, lanes={}, budget=Budget(None, None))
 
     def refit(self, tool: ThreadTool) -> ThreadTool:
         """Give a baseline the same tool with no lanes, so that nothing holds it back."""

@@ -26,13 +26,14 @@ from wakeful.inbox.second_opinion import SecondOpinions
 from wakeful.jobs.duty import Slot, ToolCache
 from wakeful.outbox.duty import Outbox
 from wakeful.preferences.rules import RuleReading, RuleWatch
-from wakeful.runtime.guidance import job_guide_for
+from wakeful.runtime.guidance import guide_for, job_guide_for
 from wakeful.runtime.runner import Runner
 from wakeful.store.db.ledger import Ledger
 from wakeful.thread.brief.duty import FollowUps
 from wakeful.thread.calendar import reading
 from wakeful.thread.calendar.starting import PlanStarting
 from wakeful.thread.schedules.timers import Expiries, Heartbeats, Timers
+from wakeful.thread.screening.sifting import Sifting
 from wakeful.thread.speaking.reactions import Silences
 
 CALENDAR, CALENDAR_FILE = "calendar", "calendar.ics"
@@ -112,6 +113,7 @@ async def staged(
             duties |= {
                 "silences": Silences(ledger),
                 "second opinions": SecondOpinions(ledger, current, lambda _: model),
+                "sifting": Sifting(ledger, current, lambda _: model, guide_for),
             }
         runner = Runner(ledger)
         try:

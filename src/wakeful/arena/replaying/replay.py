@@ -39,6 +39,7 @@ from wakeful.store.tables.spend import Total
 from wakeful.thread.calendar import reading
 from wakeful.thread.duty import Thread
 from wakeful.thread.schedules.timers import Heartbeats, Timers
+from wakeful.thread.screening.sifting import Sifting
 from wakeful.thread.speaking.reactions import Silences
 
 APPROXIMATED = (
@@ -104,6 +105,7 @@ class Replay:
                 "rules": RuleWatch(ledger),
                 "rule reading": RuleReading(ledger, lambda: settings, capped, reading.READERS),
                 "second opinions": SecondOpinions(ledger, lambda: settings, capped),
+                "sifting": Sifting(ledger, lambda: settings, capped, guide_for),
                 "thread": Thread(ledger, lambda: settings, capped, guide_for, holder),
             }
             try:

@@ -13,6 +13,7 @@ from wakeful.inbox import accept, mail
 from wakeful.inbox.agenda import touching
 from wakeful.store.db.ledger import Ledger
 from wakeful.store.db.tx import Tx
+from wakeful.store.queries import lately
 from wakeful.store.tables import agenda, events, state
 
 Clash = tuple[AgendaEntry, AgendaEntry]
@@ -105,12 +106,11 @@ def _notice_clashes(
 def _look_again(tx: Tx, lines: set[str], settings: Settings) -> None:
     """A notice may have come just before the entry that it bears on was read."""
     known = [plan for plan in touching.plans(tx, settings) if plan.touch.line in lines]
-    for event in events.unread(tx, _LOOKED_AT):
-        is_recent = event.kind == "outside" and event.at > tx.now - _LOOKED_BACK
-        if not is_recent or event.details.plain:
+    for event in lately.left_waiting(tx, tx.now - _LOOKED_BACK, _LOOKED_AT):
+        if event.details.plain:
             continue
         event = touching.with_touches(tx, known, accept.as_it_came(event), event, doubted=False)
         if touching.needs_asking(event):
             touching.count(tx, event)
-            events.set_details(tx, event.id, event.details)
+            events.set_details(tx, event.id, replace(event.details, screened=""))
             tx.update("events", event.id, state="doubted", not_before=tx.now + _PATIENCE)

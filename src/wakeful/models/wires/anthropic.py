@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from datetime import timedelta
 from itertools import groupby
 
 from wakeful.core.cost import Usage
@@ -21,11 +22,18 @@ class Anthropic(Wire):
         bearer = super().headers() if self.choice.base_url else {}  # gateways want one or the other
         return bearer | {"x-api-key": self.key, "anthropic-version": "2026-10-21"}
 
+    def cached_for(self, request: Request) -> timedelta | None:
+        if self.choice.base_url:  # A gateway may not take a request for no tokens.
+            return None
+        return timedelta(minutes=60 if request.cache_for_an_hour else 5)
+
     def body(self, request: Request) -> Json:
         # The cache breakpoint at the end is asked for at the top level, so that no message ever
         # changes. The one after the system prompt survives a compaction.
         cache = {"cache_control": cache_control(request)}
         body: Json = {"model": self.choice.name, "stream": True, "max_tokens": request.max_tokens}
+        if request.only_renews:  # Such a request cannot be streamed.
+            body |= {"stream": False, "max_tokens": 0}
         if request.tools:
             body["tools"] = [
                 {"name": t.name, "description": t.description, "input_schema": t.parameters}
@@ -48,6 +56,9 @@ class Anthropic(Wire):
 
     def take(self, event: Json, draft: Draft) -> None:
         match event["type"]:
+            case "message":  # The answer to a renewal comes whole, and has no content.
+                draft.usage = _usage(event.get("usage") or {}, draft.usage)
+                draft.ended = draft.closed = True
             case "message_start":
                 draft.usage = _usage(event["message"].get("usage") or {}, draft.usage)
             case "content_block_start":

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, suppress
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 from urllib.parse import quote
 
@@ -47,6 +48,10 @@ class Wire(ABC):
     def with_logprobs(self, body: Json) -> Json:
         """The same request, also asking for log-probabilities if the protocol has them."""
         return body
+
+    def cached_for(self, request: Request) -> timedelta | None:
+        """See Reply.cached_for. A wire that gives a time must heed Request.only_renews."""
+        return None
 
     def headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.key}"} if self.key else {}
@@ -114,7 +119,7 @@ class Wire(ABC):
                 chunks = response.aiter_bytes()
                 draft = await self._read(chunks, request, attempt)
                 await _read_to_end(chunks)
-                return self._reply(draft)
+                return replace(self._reply(draft), cached_for=self.cached_for(request))
         except httpx2.RequestError as error:
             raise ConnectionError(f"{str(error) or 'the connection broke'}{self.hint}") from None
 

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from datetime import timedelta
+from itertools import pairwise
 
 import httpx2
 
@@ -15,6 +17,7 @@ from wakeful.models.wires.results import data_url, told
 from wakeful.models.wires.schemas import for_openai, tool_for_openai
 
 _TAKES_BREAKPOINTS = re.compile(r"gpt-(5\.[6-9]|[6-9])")
+_MARK = {"prompt_cache_breakpoint": {"mode": "explicit"}}
 
 
 class Responses(Wire):
@@ -26,9 +29,13 @@ class Responses(Wire):
         self._marks = bool(_TAKES_BREAKPOINTS.match(choice.name)) and not choice.base_url
 
     def adapt(self, refusal: Refusal) -> bool:
-        is_about_marks = self._marks and "prompt_cache" in refusal.message
-        self._marks &= not is_about_marks
-        return is_about_marks
+        is_about_marks = "prompt_cache" in refusal.message and "prewarm" not in refusal.message
+        if is_new := self._marks and is_about_marks:
+            self._marks = False
+        return is_new
+
+    def cached_for(self, request: Request) -> timedelta | None:
+        return timedelta(minutes=30) if self._marks else None
 
     def body(self, request: Request) -> Json:
         body: Json = {
@@ -50,6 +57,8 @@ class Responses(Wire):
             body["text"] = {"format": form | {"schema": for_openai(request.schema)}}
         if self._marks and not request.is_extended:  # Its end is not worth the fee for a write.
             body["prompt_cache_options"] = {"mode": "explicit"}
+        if request.only_renews:
+            body |= {"stream": False, "prompt_cache_options": {"prewarm": True}}
         return body | {"input": list(self._input(request))}
 
     def _input(self, request: Request) -> Iterator[Json]:
@@ -58,14 +67,23 @@ class Responses(Wire):
             system = {"role": "system", "content": request.system}
             yield _marked(system) if self._marks else system
         for message in request.messages:
-            is_marked = self._marks and not isinstance(message, Assistant) and message.ends_history
-            yield from map(_marked, _items(message)) if is_marked else _items(message)
+            if not self._marks or isinstance(message, Assistant):
+                yield from _items(message)
+            elif isinstance(message, User) and message.steady:
+                yield _marked_within(message)
+            else:
+                yield from (
+                    map(_marked, _items(message)) if message.ends_history else _items(message)
+                )
 
     def with_logprobs(self, body: Json) -> Json:
         include = [*body["include"], "message.output_text.logprobs"]
         return body | {"include": include, "top_logprobs": LIKELY_TOKENS}
 
     def take(self, event: Json, draft: Draft) -> None:
+        if event.get("object") == "response":  # The answer to a renewal comes whole, and is empty.
+            _take_end(event, draft)
+            return
         place = event.get("output_index")
         match event["type"].removeprefix("response."):
             case "output_item.added" if event["item"]["type"] == "reasoning":
@@ -125,7 +143,13 @@ def _marked(item: Json) -> Json:
     key = "output" if "output" in item else "content"
     given = item[key]
     *first, last = [{"type": "input_text", "text": given}] if isinstance(given, str) else given
-    return item | {key: [*first, last | {"prompt_cache_breakpoint": {"mode": "explicit"}}]}
+    return item | {key: [*first, last | _MARK]}
+
+
+def _marked_within(message: User) -> Json:
+    cuts = pairwise((0, *message.steady, len(message.text)))
+    *steady, rest = ({"type": "input_text", "text": message.text[a:b]} for a, b in cuts)
+    return {"role": "user", "content": [*(part | _MARK for part in steady if part["text"]), rest]}
 
 
 def _items(message: Message) -> Iterator[Json]:

@@ -18,6 +18,7 @@ class Driver(StrEnum):
     JOBS = "jobs"
     SCREENING = "screening"
     FOLDING = "folding"
+    RENEWALS = "renewals"
     OTHER = "other"
 
 
@@ -29,6 +30,7 @@ WORDS = {
     Driver.JOBS: "Jobs",
     Driver.SCREENING: "Second opinions and screening",
     Driver.FOLDING: "Folding the conversation",
+    Driver.RENEWALS: "Keeping the provider's cache",
     Driver.OTHER: "Searches and the rest",
 }
 # By the purpose that a call was booked to.
@@ -42,6 +44,7 @@ _DRIVERS = {
     "triage": Driver.SCREENING,
     "screening": Driver.SCREENING,
     "tidy": Driver.FOLDING,
+    "renewal": Driver.RENEWALS,
 }
 # A brief that a model writes is booked as a heartbeat, and is told apart by its wake.
 _PURPOSE = """CASE WHEN purpose = 'heartbeat' AND subject IN (

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from wakeful.store.db.tx import Tx
-from wakeful.store.tables.events import Event
+from wakeful.store.tables.events import LEFT_TO_WAIT, Event
 
 
 def heard(tx: Tx, since: datetime, limit: int) -> list[Event]:
@@ -20,6 +20,21 @@ def sleeps(tx: Tx, wakes: int) -> list[tuple[datetime, timedelta]]:
     return [
         (read(ended), read(woke) - read(ended)) for (woke, _), (_, ended) in pairwise(rows) if ended
     ]
+
+
+def wake_times(tx: Tx, wakes: int) -> list[datetime]:
+    """When each of the latest wakes began, the earliest first."""
+    rows = tx.run("SELECT started FROM wakes ORDER BY id DESC LIMIT ?", wakes)
+    return sorted(datetime.fromisoformat(started) for (started,) in rows)
+
+
+def left_waiting(tx: Tx, since: datetime, limit: int) -> list[Event]:
+    """The newest of the events that wait in the inbox, and that at most screening has read."""
+    waiting = f"{LEFT_TO_WAIT} AND state IN ('new', 'unread', 'read') AND answered = 0"
+    found = tx.all(
+        Event, f"events WHERE at > ? AND {waiting} ORDER BY id DESC LIMIT ?", since, limit
+    )
+    return [e for e in found if e.state != "read" or e.details.screened not in ("", "read")]
 
 
 def screened_out(tx: Tx, since: datetime) -> list[Event]:

@@ -150,6 +150,16 @@ class Tidied:
 
 
 @dataclass(frozen=True)
+class Renewal:
+    """How the provider's cache of the view is kept until the next wake."""
+
+    due: datetime
+    lapses: datetime  # After this there is nothing left to renew.
+    left: int  # how many more renewals this sleep may have, with this one
+    settings: str  # a digest of the spending settings, which name the model that has the cache
+
+
+@dataclass(frozen=True)
 class GuideQuestion:
     """What the guide has asked the owner about a request, which their next message may answer."""
 
@@ -168,6 +178,10 @@ HOLD = Key[Hold | None]("hold", None)  # why the thread may not call the model f
 FAILURES = Key[int]("failures", 0)  # how many model calls in a row have failed
 ANSWERING = Key[UnfinishedAnswer | None]("answering", None)  # for the wake that carries on
 GAUGE = Key[TokenGauge]("gauge", TokenGauge())  # corrects our estimates of a request's size
+RENEWAL = Key[Renewal | None]("renewal", None)  # See thread/context/renewing.py.
+RENEWAL_FAILED = Key[datetime | None]("renewal failed", None)
+CAN_RENEW = Key[bool]("can renew", False)  # The provider of the latest wake takes renewals.
+SIFTING = Key[datetime | None]("sifting", None)  # when the mail that waits is next screened
 THINKING = Key[str]("thinking", "")  # changed to stop sending signed thinking that was refused
 PLAIN_MODELS = Key[tuple[str, ...]]("plain_models", ())  # those that answer without thinking
 JOINED_TOOLS = Key[tuple[str, ...]]("joined_tools", ())  # See thread/tools/joining.py.

@@ -135,6 +135,10 @@ def _was_rejected(event: Event) -> bool:
     return event.details.ending is not None and event.details.ending.reason == "rejected"
 
 
+def last_word() -> str:
+    return prompts.render("briefing.unprompted.last_word")
+
+
 def fold_request(span: Sequence[Entry], *, forced: bool, too_long: bool = False) -> str:
     """`too_long` means that the provider refused the view, so this step shows only part of it."""
     key = "too_long" if too_long else "forced" if forced else "advised"

@@ -1,13 +1,19 @@
-"""What a request asks of the provider's prompt cache: for how long, and up to where."""
+"""What a request asks of the provider's prompt cache: for how long, and up to where.
 
+It also decides whether to renew the cache during a sleep, which renewing.py then does.
+"""
+
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from wakeful.core.model import Assistant, Message
+from wakeful.config.hosts import default_name
+from wakeful.config.settings import Settings
+from wakeful.core.model import Assistant, Message, Reply, User
 from wakeful.store.db.tx import Tx
 from wakeful.store.queries import lately
-from wakeful.store.tables import schedules
+from wakeful.store.tables import schedules, state
 from wakeful.store.tables.log import Entry, Kind
 
 SHORT_CACHE = timedelta(minutes=5)
@@ -15,7 +21,9 @@ SHORT_CACHE = timedelta(minutes=5)
 _LONG_CACHE = timedelta(minutes=57)
 # What a token costs to write to each cache and to read back, as multiples of the plain price.
 _SHORT_WRITE, _LONG_WRITE, _READ = 1.25, 2.0, 0.1
-_WAKES = 200  # are looked at
+MOST_RENEWALS = 8  # in one sleep; many more would cost as much as writing the view again
+_EARLY = timedelta(minutes=3)  # A renewal is sent this long before the cache lapses.
+_WAKES, _DAYS = 200, 7  # are looked at
 _ALIKE = timedelta(hours=2)  # Sleeps that began so near this time of day foretell the next.
 _DAY = timedelta(days=1)
 
@@ -28,13 +36,58 @@ def is_an_hour_cheaper(tx: Tx) -> bool:
         if length > SHORT_CACHE and (tx.now - began + _ALIKE) % _DAY <= 2 * _ALIKE
     ]
     # Two long sleeps are added, so that a new home does not pay for the hour on no evidence.
-    costs = [_READ if each < _LONG_CACHE else _LONG_WRITE for each in (*sleeps, _DAY, _DAY)]
+    most = 1 + (MOST_RENEWALS if state.CAN_RENEW.get(tx) else 0)
+    reads = (1 + each // _LONG_CACHE for each in (*sleeps, _DAY, _DAY))
+    costs = [_READ * each if each <= most else _LONG_WRITE for each in reads]
     return sum(costs) < _SHORT_WRITE * len(costs) or _is_heartbeat_near(tx)
 
 
 def _is_heartbeat_near(tx: Tx) -> bool:
     coming = (each.due for each in schedules.active(tx) if each.kind == "heartbeat")
     return any(due and SHORT_CACHE < due - tx.now < _LONG_CACHE for due in coming)
+
+
+def plan_renewal(
+    tx: Tx, settings: Settings, asked: datetime, reply: Reply, left: int = MOST_RENEWALS
+) -> None:
+    """Decide whether to renew what the request with this reply has left in the cache."""
+    main, failed = settings.model, state.RENEWAL_FAILED.get(tx)
+    may_renew = settings.thread.renew_cache and not (failed and abs(tx.now - failed) < _DAY)
+    # A fallback's cache is of no use once the main model is back.
+    is_main = reply.model == f"{main.provider}/{main.name or default_name(main.provider)}"
+    lasts = reply.cached_for if may_renew and is_main else None
+    state.CAN_RENEW.put(tx, lasts is not None)
+    if lasts and lasts > SHORT_CACHE and _would_have_paid(tx, lapses := asked + lasts, lasts, left):
+        state.RENEWAL.put(tx, state.Renewal(lapses - _EARLY, lapses, left, settings.spending))
+    else:
+        state.RENEWAL.clear(tx)
+
+
+def _would_have_paid(tx: Tx, lapses: datetime, lasts: timedelta, left: int) -> bool:
+    """Whether renewing from this time of day would have saved money over the past week."""
+    woke = lately.wake_times(tx, _WAKES)
+    moments = (lapses - ago * _DAY for ago in range(1, _DAYS + 1))
+    needed = [
+        1 + (woke[bisect_left(woke, moment)] - moment) // (lasts - _EARLY)
+        for moment in moments
+        if woke and woke[0] <= moment <= woke[-1]
+    ]
+
+    def cost(most: int) -> float:
+        return sum(_READ * (n + 1) if n <= most else _READ * most + _SHORT_WRITE for n in needed)
+
+    return any(cost(most) < cost(0) for most in range(1, left + 1))
+
+
+def to_be_repeated(messages: tuple[Message, ...]) -> tuple[Message, ...]:
+    """The longest start of a view at rest that can be sent, and that the next wake will repeat.
+
+    A last message from the user's side will be joined with what comes next.
+    """
+    for kind in (User, Assistant):
+        if messages and isinstance(messages[-1], kind):
+            messages = messages[:-1]
+    return messages
 
 
 def with_history_marked(

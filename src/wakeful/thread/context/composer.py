@@ -9,7 +9,7 @@ from wakeful.config.settings import Settings
 from wakeful.core.cause import Cause
 from wakeful.core.model import Priority, Reply, Request
 from wakeful.loop.budget import Account
-from wakeful.loop.meter import fixed_size
+from wakeful.loop.meter import SHORTEST_REPLY, fixed_size
 from wakeful.store.db.tx import Tx
 from wakeful.store.tables import events, log, state, wakes
 from wakeful.store.tables.events import Event
@@ -38,6 +38,7 @@ class Step:
     entry_tokens: int  # our own estimate of its entries alone
     owner_is_waiting: bool  # The model's closing text would go to the owner.
     must_fold: bool
+    ends_on_message: bool  # The model has been told that a lone message needs no closing turn.
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ class Composer:
         self._has_begun = False
         self._last_briefing: _Expected | None = None
         self._had_to_fold = False
+        self._ends_on_message = False
         self._overflows = 0
         self._for_an_hour: bool | None = None  # It is chosen once, so that a wake's requests agree.
         self._part_to_fold: list[Entry] = []
@@ -99,6 +101,12 @@ class Composer:
             lines += briefing.opening_facts(tx, self._settings, owed)
         if not must_fold:
             lines += briefing.situation(tx, self._settings, owed, nudged=self._answering.nudged)
+        # The model is told of this at the first step, or it does not hold.
+        is_told = self._ends_on_message or not self._steps
+        is_plain = not (must_fold or may_fold) and _is_plain_news(tx, self._settings, owed)
+        self._ends_on_message = is_told and is_plain
+        if self._ends_on_message:
+            lines.append(briefing.last_word())
         if must_fold or may_fold:
             lines.append(briefing.fold_request(span, forced=must_fold, too_long=bool(part)))
 
@@ -222,7 +230,23 @@ class Composer:
             entry_tokens=entries.tokens(shown) + seen,
             owner_is_waiting=any(event.is_waiting for event in owed),
             must_fold=self._had_to_fold,
+            ends_on_message=self._ends_on_message,
         )
+
+    def renewal(self, tx: Tx) -> tuple[Request, int]:
+        """The request that keeps the view in the provider's cache between wakes, and its size."""
+        self._leave_out_useless_tools(tx)
+        shown = log.visible(tx)
+        prefix = entries.Prefix(self.frame, state.THINKING.get(tx))
+        messages = caching.to_be_repeated(entries.render(shown, self._settings.zone, prefix))
+        request = replace(
+            self.frame,
+            messages=messages,
+            max_tokens=SHORTEST_REPLY,
+            cache_for_an_hour=True,
+            only_renews=True,
+        )
+        return request, self._gauge(tx).used(shown)
 
     def learn_from(self, tx: Tx, step: Step, reply: Reply) -> None:
         """Store what a reply shows about the model, so that later wakes and workers know it too."""
@@ -234,6 +258,17 @@ class Composer:
         plain = step.request.plain_models
         if reply.is_plain != (reply.model in plain):
             state.PLAIN_MODELS.put(tx, tuple(sorted(plain ^ {reply.model})))
+
+
+def _is_plain_news(tx: Tx, settings: Settings, owed: Sequence[Event]) -> bool:
+    """Whether the wake has one event, on which no record bears, so that telling of it is all."""
+    if not settings.screens or len(owed) != 1:
+        return False
+    event, quiet = owed[0], settings.owner.quiet_hours
+    details = event.details
+    has_records = details.touches or details.preferences or details.asked or details.note
+    is_night = quiet and quiet.until(tx.now, settings.zone)  # The result may call for another try.
+    return event.kind == "outside" and not (has_records or event.is_pressing or is_night)
 
 
 def account_for(wake: int, owed: Sequence[Event]) -> Account:

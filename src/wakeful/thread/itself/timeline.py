@@ -65,6 +65,8 @@ def fate(tx: Tx, settings: Settings, event: Event) -> Iterator[str]:
     if told := messages.get(tx, event.details.told or 0):
         yield _say("wrote", when=when(told.at), text=_quoted(told.own_words))
         yield delivery(settings, told)
+    elif event.state == "done" and event.details.screened not in ("", READ):
+        yield _say("event.screened")
     elif event.answered:
         yield _say("event.listed" if event.state == "read" else "event.covered")
     elif event.state == "pending" and state.is_paused(tx):

@@ -83,10 +83,7 @@ def _read_group(tx: Tx, context: WakeContext, group: Sequence[Event], room: int)
     context.listed.append(heading)
     for number, event in zip(numbers[:shown], group, strict=False):
         when = show_brief_time(event.at, context.settings.zone)
-        # Screening has read what it held, so a brief needs only a glimpse of that.
-        is_held = event.details.screened not in ("", READ)
-        most = min(share, _GLIMPSE_TOKENS) if is_held else share
-        line = f"{when} {head(_summary(event), most)}"
+        line = f"{when} {head(_summary(event), share)}"
         lines.append(f"#{number} {line}")
         context.listed.append(line)
     return quote("\n".join(lines))
@@ -96,7 +93,11 @@ def _summary(event: Event) -> str:
     sender = event.sender if event.sender != _topic(event) else ""
     if event.is_unverified:
         sender = f"(unverified sender) {sender}".strip()
-    return one_line(" | ".join(filter(None, (sender, event.title, event.body[:4000]))), 4000)
+    parts = (sender, event.title, event.body[:4000])
+    if event.details.screened not in ("", READ):
+        # Screening has read what it held, so a brief needs only to know what that was.
+        parts = (sender, head(event.title or one_line(event.body, 400), _GLIMPSE_TOKENS), "")
+    return one_line(" | ".join(filter(None, parts)), 4000)
 
 
 def _nothing_new(tx: Tx, context: WakeContext) -> str:
