@@ -132,6 +132,7 @@ def charges_by_use(choice: ModelChoice) -> bool:
     return choice.provider in HOSTS
 
 
+@lru_cache(16)
 def _is_at_home(url: str) -> bool:
     host = urlsplit(url).hostname or ""
     try:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any, Protocol, TypeVar
 
 from wakeful.core.cost import Usage
@@ -23,7 +24,13 @@ MORE_ROOM = 4
 class ToolSpec:
     name: str
     description: str
-    parameters: Mapping[str, Any]  # A JSON Schema of type "object".
+    parameters: Mapping[str, Any] = field(hash=False)  # A JSON Schema of type "object".
+
+
+@lru_cache(128)
+def tool_json(tool: ToolSpec) -> str:
+    """Cached, because each request is measured and hashed with all its tools."""
+    return json.dumps(vars(tool))
 
 
 @dataclass(frozen=True)

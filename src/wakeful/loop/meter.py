@@ -1,6 +1,5 @@
 """Every model call goes through the meter, which reserves its cost and then records it."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,6 +19,7 @@ from wakeful.core.model import (
     Reply,
     Request,
     ToolResult,
+    tool_json,
 )
 from wakeful.core.retry import RETRY_POLICY
 from wakeful.core.text import tokens_in
@@ -132,5 +132,5 @@ def size_of(message: Message, *, sees: bool = True) -> int:
 
 def fixed_size(request: Request) -> int:
     """Estimate the tokens of all that comes before the messages."""
-    tools = "".join(json.dumps(vars(tool)) for tool in request.tools)
+    tools = "".join(map(tool_json, request.tools))
     return tokens_in(request.system) + tokens_in(tools)

@@ -16,6 +16,7 @@ from wakeful.core.errors import BadInput
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_Answer = tuple[object, Exception | None]  # a result, or else an error
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +53,7 @@ class Parser:
                 return cast(T, result)
         return function(*args, **keys)
 
-    def _ask(self, request: bytes) -> tuple[object, Exception | None]:
+    def _ask(self, request: bytes) -> _Answer:
         child = self._child = self._child or subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
@@ -63,7 +64,7 @@ class Parser:
         assert child.stdin and child.stdout
         child.stdin.write(request)
         child.stdin.flush()
-        return cast(tuple[object, Exception | None], pickle.load(child.stdout))
+        return cast(_Answer, pickle.load(child.stdout))
 
     def _end(self) -> None:
         child, self._child = self._child, None
@@ -77,6 +78,7 @@ def _serve() -> None:
     answers, sys.stdout = sys.stdout.buffer, sys.stderr  # A library's print is no answer.
     while sys.stdin.buffer.peek():  # type: ignore[union-attr]
         function, args, keys = pickle.load(sys.stdin.buffer)
+        answer: _Answer
         try:
             answer = function(*args, **keys), None
         except ImportError:

@@ -75,6 +75,7 @@ class Thread:
         number = wakes.begin(tx, self._holder, carrying_on=bool(carried_over))
         intake.catch_up(tx, number, settings)
         wakes.note_triggers(tx, number, [event.id for event in carried_over])
+        tx.quiet = True  # Its first step follows at once, and wakes the other processes.
         return number
 
     async def _run(self, number: int, settings: Settings) -> None:

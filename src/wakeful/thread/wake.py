@@ -111,7 +111,9 @@ class Wake:
         notice = delays.notice_if_slow(self._ledger, self._settings)
         async with notice, Preview(self._ledger, self.number) as preview:
             progress = preview.show if step.owner_is_waiting and not step.must_fold else None
-            reply = await self.meter.complete(request, step.account, step.size, progress)
+            reply = await self.meter.complete(
+                request, step.account, step.size, progress, write_follows=True
+            )
         self._latest = asked, reply
         if reply.needs_guide:
             raise NeedsGuide

@@ -23,6 +23,7 @@ from wakeful.core.model import (
     ToolCall,
     ToolResult,
     User,
+    tool_json,
 )
 from wakeful.core.text import clean, head, one_line, quote, tokens_in
 from wakeful.core.times import show_brief_time
@@ -194,8 +195,9 @@ class Prefix:
     """
 
     def __init__(self, frame: Request, seed: str) -> None:
-        tools = [vars(tool) for tool in frame.tools]
-        self._hash = hashlib.sha256(json.dumps([seed, frame.system, tools]).encode())
+        tools = ", ".join(map(tool_json, frame.tools))
+        start = f"[{json.dumps(seed)}, {json.dumps(frame.system)}, [{tools}]]"
+        self._hash = hashlib.sha256(start.encode())
 
     def add(self, message: Message) -> None:
         self._hash.update(repr(message).encode())
