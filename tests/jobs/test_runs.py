@@ -1,3 +1,4 @@
+import asyncio
 import json
 from datetime import timedelta
 
@@ -7,7 +8,9 @@ from tests.support.model import Held, call
 from wakeful.core.errors import ErrorClass, Failure, LeaseLost, Refused
 from wakeful.core.job import JobState
 from wakeful.core.text import digest, quote
+from wakeful.jobs import endings
 from wakeful.owner.jobs import review, steering, timeline
+from wakeful.store.db.ledger import LedgerError
 from wakeful.store.tables import jobs, runs, schedules
 from wakeful.thread import duty
 
@@ -239,6 +242,65 @@ async def test_cancel_ends_a_run_with_no_further_call(world):
     assert world.states()[-1] == "cancelled"
     assert len(world.model.jobs.requests) == 1
     assert not (world.home.drafts / "job").exists()
+
+
+async def hold_the_first_of_two(world):
+    world.configure(jobs={"at_once": 1})
+    world.model.jobs.will(held := Held("Done."))
+    world.submit("first")
+    world.submit("second")
+    await world.start()
+    await held.reached.wait()
+    return held
+
+
+async def test_a_worker_that_is_stopping_does_not_claim_the_next_job_as_it_ends_one(world):
+    held = await hold_the_first_of_two(world)
+    draining = asyncio.create_task(world.runner.drain(["jobs 1"]))
+    await asyncio.sleep(0)
+    held.release()
+    await draining
+
+    assert (world.job("first").state, world.states("second")) == ("completed", ["queued"])
+
+
+async def test_a_job_is_completed_even_if_the_claim_that_shares_its_commit_fails(
+    world, monkeypatch, caplog
+):
+    def broken(*_):
+        raise Refused("no claim")
+
+    held = await hold_the_first_of_two(world)
+    monkeypatch.setattr(runs, "claim", broken)
+    held.release()
+    await world.until(lambda tx: jobs.get(tx, "first").state == "completed")
+    await world.runner.settled()
+    monkeypatch.undo()
+    caplog.clear()
+    world.clock.set(world.clock.now() + timedelta(seconds=10))
+    await world.until(lambda tx: jobs.get(tx, "second").state == "completed")
+
+    assert world.states("first") == world.states("second")
+
+
+async def test_both_jobs_are_put_back_if_the_next_is_claimed_but_the_ending_is_not_stored(
+    world, monkeypatch, caplog
+):
+    def full(*_):
+        raise LedgerError("the disk is full")
+
+    held = await hold_the_first_of_two(world)
+    monkeypatch.setattr(endings, "conclude", full)
+    held.release()
+    await world.until(lambda tx: jobs.get(tx, "second").state == "running")
+    await world.runner.settled()
+    monkeypatch.undo()
+    caplog.clear()
+    world.clock.set(world.clock.now() + timedelta(seconds=10))
+    await world.until(lambda tx: jobs.count(tx, JobState.COMPLETED) == 2)
+
+    for name in ("first", "second"):
+        assert [run.status for run in world.do(runs.of, name)] == ["interrupted", "completed"]
 
 
 async def test_a_pause_survives_a_restart(world):

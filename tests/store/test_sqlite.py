@@ -67,7 +67,7 @@ async def quick(home, monkeypatch):
     """A worker's ledger, which has found its disk quick."""
     monkeypatch.setattr(commits, "_QUICK", math.inf)
     with Ledger(home, FakeClock()) as ledger:
-        ledger.commit_on_loop()
+        ledger.prefer_speed()
         await ledger.write(thread_of_a_write)
         yield ledger
 

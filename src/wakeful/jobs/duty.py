@@ -17,7 +17,7 @@ from wakeful.jobs import endings
 from wakeful.jobs.apply import apply
 from wakeful.jobs.guide import JobGuides
 from wakeful.jobs.recorder import RunRecorder
-from wakeful.jobs.work import check_again, work
+from wakeful.jobs.work import Ending, check_again, work
 from wakeful.loop.budget import OverBudget
 from wakeful.loop.loop import LimitReached, Tally, in_time
 from wakeful.loop.meter import Meter, Models
@@ -130,17 +130,22 @@ class Slot:
         registered: Mapping[str, Tool],
         deliveries: Deliveries | None = None,
         poller: Poller | None = None,
+        may_go_on: Callable[[], bool] = lambda: False,
     ) -> None:
-        """Given deliveries, the slot claims only delivered jobs, and does not poll the ledger."""
+        """Given deliveries, the slot claims only delivered jobs, and does not poll the ledger.
+
+        While it `may_go_on`, it claims the next job as it ends one.
+        """
         self._ledger, self._settings, self._models = ledger, settings, models
         self._holder, self._tools, self._registered = holder, tools, registered
         self._guide_for, self._deliveries = guide_for, deliveries
         self._machine = Machine(ledger)
         self._poller = poller or Poller()
-        self._unended: Run | None = None
+        self._may_go_on = may_go_on
+        self._unended: set[Run] = set()
 
     async def step(self, now: datetime) -> datetime | None:
-        await self._release_unended_run()
+        await self._release_unended_runs()
         if self._poller.slot not in (None, self):
             return None
         self._poller.slot = None
@@ -168,64 +173,86 @@ class Slot:
         return True
 
     async def _attempt(self, settings: Settings, reach: Reach, job: str | None = None) -> bool:
-        """Claim a job and run it to its ending. Return False if none could be claimed."""
+        """Claim a job and run it, and then those behind it. Return False if none was claimed."""
         try:
-            claimed = await self._ledger.write(self._claim, settings, reach, job)
-            if not claimed:
-                return False
-            with suppress(LeaseLost):
-                await self._run(*claimed, settings)
+            recorder = first = await self._ledger.write(self._claim, settings, reach, job)
+            while recorder:
+                ending = await self._run(recorder)
+                # These two writes are made together, so that they share a commit.
+                _, recorder = await asyncio.gather(self._end(recorder, ending), self._claim_next())
         except asyncio.CancelledError:
-            await self._release_unended_run()
+            await self._release_unended_runs()
             raise
-        self._unended = None
-        return True
+        return bool(first)
+
+    async def _claim_next(self) -> RunRecorder | None:
+        if self._deliveries or not self._may_go_on():
+            return None
+        settings = self._settings()
+        reach = self._machine.reach(settings, self._registered)
+        return await self._ledger.write(self._claim, settings, reach, None)
 
     def _claim(
         self, tx: Tx, settings: Settings, reach: Reach, delivered: str | None
-    ) -> tuple[Run, Job] | None:
+    ) -> RunRecorder | None:
         """Claim a job and mark it as running in the same transaction, which saves a commit."""
         run = runs.claim(tx, self._holder, reach, delivered)
         if not run:
             return None
-        self._unended = run
+        self._unended.add(run)
         holders.renew(tx, self._holder, "worker", settings.jobs.lease)
-        return run, jobs.move(tx, jobs.get(tx, run.job), JobState.RUNNING)
+        job = jobs.move(tx, jobs.get(tx, run.job), JobState.RUNNING)
+        return RunRecorder(self._ledger, settings, self._machine, run, job)
 
-    async def _release_unended_run(self) -> None:
-        """Requeue the last job if its run was interrupted, or its ending could not be stored."""
+    async def _release_unended_runs(self) -> None:
+        """Requeue each job whose run was interrupted, or whose ending could not be stored."""
 
         def put_back(tx: Tx) -> None:
-            if self._unended and runs.is_held(tx, self._unended):
-                endings.put_back(tx, jobs.get(tx, self._unended.job), "interrupted")
+            for run in list(self._unended):
+                if runs.is_held(tx, run):
+                    endings.put_back(tx, jobs.get(tx, run.job), "interrupted")
 
         if self._unended:
             await self._ledger.write(put_back)
-            self._unended = None
+            self._unended.clear()
 
-    async def _run(self, run: Run, job: Job, settings: Settings) -> None:
-        """Apply the job's proposal if it has been approved, and otherwise have a model work."""
-        ledger = self._ledger
-        recorder = RunRecorder(ledger, settings, self._machine, run, job)
+    async def _run(self, recorder: RunRecorder) -> Ending | None:
+        """Apply the job's proposal if it has been approved, and otherwise have a model work.
+
+        Return the run's ending, or None if it is over already.
+        """
+        ledger, settings, job = self._ledger, recorder.settings, recorder.job
         self._tools.expect(job.id)
         proposal = await ledger.read(_load, recorder)
         try:
             if proposal and proposal.approved:
                 await self._apply(recorder, proposal)
-            elif proposal and proposal.is_edited:
-                await check_again(recorder)
-            else:
-                model, box = settings.model_of(job.contract.role), self._tools.box(settings)
-                meter = Meter(ledger, settings, self._models(model))
-                working = work(recorder, meter, box, self._registered, self._guide_for(model))
-                # The work stops at once if the job is cancelled or is taken over by another worker.
-                await race(working, ledger.until(lambda tx: runs.is_over(tx, run)))
-        except (LeaseLost, LedgerError):
+                return None
+            if proposal and proposal.is_edited:
+                return await check_again(recorder)
+            model, box = settings.model_of(job.contract.role), self._tools.box(settings)
+            meter = Meter(ledger, settings, self._models(model))
+            working = work(recorder, meter, box, self._registered, self._guide_for(model))
+            # The work stops at once if the job is cancelled or is taken over by another worker.
+            done = await race(working, ledger.until(lambda tx: runs.is_over(tx, recorder.run)))
+            return done[0] if done else None
+        except LeaseLost:
+            return None
+        except LedgerError:
             raise
         except Exception as error:
-            if not isinstance(error, WakefulError):
-                logger.exception("job %s crashed", job.id)
-            await recorder.write(_ending_for(error))
+            return _ending_for(job, error)
+
+    async def _end(self, recorder: RunRecorder, ending: Ending | None) -> None:
+        with suppress(LeaseLost):
+            try:
+                if ending:
+                    await recorder.write(ending)
+            except (LeaseLost, LedgerError):
+                raise
+            except Exception as error:
+                await recorder.write(_ending_for(recorder.job, error))
+        self._unended.discard(recorder.run)
 
     async def _apply(self, recorder: RunRecorder, proposal: Proposal) -> None:
         clock = self._ledger.clock
@@ -247,7 +274,10 @@ def _load(tx: Tx, recorder: RunRecorder) -> Proposal | None:
     return proposals.of(tx, recorder.job.id)
 
 
-def _ending_for(error: Exception) -> Callable[[Tx, Job], None]:
+def _ending_for(failed: Job, error: Exception) -> Ending:
+    if not isinstance(error, WakefulError):
+        logger.error("job %s crashed", failed.id, exc_info=error)
+
     def end(tx: Tx, job: Job) -> None:
         if isinstance(error, LimitReached):
             endings.end(tx, job, JobState.STOPPED, error.limit, f"It stopped because {error}.")

@@ -35,7 +35,7 @@ class RunRecorder:
             here = replace(job.contract, folder=str(ledger.home.root))
             job = replace(job, contract=here)
         self.ledger, self.settings, self.job = ledger, settings, job
-        self._machine, self._run = machine, run
+        self._machine, self.run = machine, run
         charge = partial(budget.reserve_search, ledger, settings, f"job:{job.id}")
         self.gate = Gate(ledger.home, settings, job.contract, self.log_call, charge)
         self._deferred: list[tuple[str, dict[str, object]]] = []
@@ -45,7 +45,7 @@ class RunRecorder:
         taken: list[tuple[str, dict[str, object]]] = []
 
         def checked(tx: Tx) -> T:
-            job = runs.check(tx, self._run)
+            job = runs.check(tx, self.run)
             # Deferred records are taken only here, as a write can be cancelled before it starts.
             while self._deferred:
                 taken.append(self._deferred.pop(0))
@@ -69,7 +69,7 @@ class RunRecorder:
 
     def add(self, tx: Tx, kind: str, /, **data: object) -> None:
         """Add a record, inside a write."""
-        records.add(tx, self.job.id, self._run.id, kind, **data)
+        records.add(tx, self.job.id, self.run.id, kind, **data)
 
     async def record(self, kind: str, /, **data: object) -> None:
         """Add a record, in a write of its own."""

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -38,6 +38,8 @@ from wakeful.store.tables import drafts, proposals, records
 from wakeful.store.tables.jobs import Job
 from wakeful.tools import Toolbox
 
+Ending = Callable[[Tx, Job], None]
+
 _READING_TOOLS = {"read_file", "list_files", "search_files", "use_skill"}
 _MOST_PICTURES = 4
 
@@ -48,13 +50,11 @@ async def work(
     box: Toolbox,
     registered: Mapping[str, Tool],
     guide: JobGuide | None,
-) -> None:
+) -> Ending | None:
+    """Return the write that ends the run, or None if one of its tools has ended it."""
     contract, clock = recorder.job.contract, recorder.ledger.clock
     if problem := await _why_it_cannot_pass(contract):
-        await recorder.write(
-            lambda tx, job: endings.end(tx, job, JobState.FAILED, "incomplete", problem)
-        )
-        return
+        return lambda tx, job: endings.end(tx, job, JobState.FAILED, "incomplete", problem)
 
     async def prepare() -> tuple[Caller, Opening]:
         prepared = await recorder.ledger.read(proposals.changes, contract.id)
@@ -77,7 +77,7 @@ async def work(
                     raise
         report, follow_ups = conversation.report, conversation.follow_ups
     if caller.ended_run:
-        return
+        return None
 
     await recorder.save_drafts()
     missing = await recorder.ledger.read(_missing, contract, bool(report))
@@ -95,10 +95,10 @@ async def work(
                 recorder.add(tx, "left", text=gap)
             endings.conclude(tx, job, report, missing, checks)
 
-    await recorder.write(conclude)
+    return conclude
 
 
-async def check_again(recorder: RunRecorder) -> None:
+async def check_again(recorder: RunRecorder) -> Ending:
     """Run the job's commands on a proposal that the owner has edited. No model takes part."""
     ledger, job = recorder.ledger, recorder.job
     steered = len(await ledger.read(records.of_kind, job.id, "steer"))
@@ -111,7 +111,7 @@ async def check_again(recorder: RunRecorder) -> None:
         else:
             endings.conclude(tx, job, records.report(tx, job.id), None, checks)
 
-    await recorder.write(conclude)
+    return conclude
 
 
 async def _why_it_cannot_pass(contract: Contract) -> str | None:

@@ -110,6 +110,10 @@ class Runner:
         self._closed.update(names)
         await self.settled(names)
 
+    def is_open(self, name: str) -> bool:
+        """Whether the duty may still take on work."""
+        return name not in self._closed
+
     async def halt(self, names: Collection[str]) -> None:
         """Interrupt these duties permanently, while the others go on."""
         tasks = {name: task for name, task in self._tasks.items() if name in names}

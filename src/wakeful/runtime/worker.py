@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 from wakeful import cluster
 from wakeful.cluster.machine import AtHome, Machine, Outage, Posting
@@ -50,7 +51,7 @@ async def working(
     """
     holder = ledger.bell.listen("guest" if guest else "worker")
     if not guest:  # A guest's event loop is its program's own.
-        ledger.commit_on_loop()
+        ledger.prefer_speed()
     pool = ModelPool(ledger.clock, ledger.home.root)
     models = models or pool
     tools = ToolCache(ledger, settings)
@@ -80,7 +81,7 @@ async def working(
         "voice": AtHome(machine, Transcribing(ledger, settings)),
     }
     slots = {
-        f"jobs {number}": Slot(
+        name: Slot(
             ledger,
             settings,
             models,
@@ -90,8 +91,9 @@ async def working(
             registered or {},
             deliveries,
             poller,
+            partial(runner.is_open, name),
         )
-        for number in range(1, settings().jobs.at_once + 1)
+        for name in (f"jobs {number + 1}" for number in range(settings().jobs.at_once))
     }
     takers: dict[str, Duty] = {**slots} if guest else {**for_owner, **slots}
     duties: dict[str, Duty | None] = {

@@ -74,9 +74,15 @@ class Ledger:
         """It is in PostgreSQL, so other machines may be using it."""
         return self.server is not None
 
-    def commit_on_loop(self) -> None:
-        """Spare writes their trip to a thread. This is for a process whose writes are all short."""
-        self._commits.may_use_loop = not self.server
+    def prefer_speed(self) -> None:
+        """For a process whose writes are short, and which need not stay small.
+
+        Writes are spared their trip to a thread, and those that share a commit a temporary file.
+        """
+        if isinstance(self._connection, Sqlite):
+            self._commits.may_use_loop = True
+            with self._writing:
+                self._connection.pragma("temp_store", "memory")
 
     def close(self) -> None:
         self._opened.close()

@@ -99,6 +99,7 @@ class Sqlite(apsw.Connection):
         return _explained(self._path)
 
     def purge(self) -> None:
+        self.pragma("temp_store", "file")  # The copy that this makes is as large as the ledger.
         self.execute("VACUUM")
         self.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
 
