@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 from itertools import accumulate
 
 FIVE_MINUTES, HALF_AN_HOUR, AN_HOUR = (timedelta(minutes=each) for each in (5, 30, 60))
+HALF_A_DAY = timedelta(hours=12)
 _BREAKPOINTS = 4
 
 
@@ -50,6 +51,7 @@ class Bill:
     read: int
     written: int
     written_for_an_hour: int  # a part of `written`
+    written_for_half_a_day: int  # likewise
     output: int
     dollars: float
 
@@ -76,22 +78,30 @@ class Cache:
         prefixes = _prefixes(f"{model} {key}", blocks)
         self._kept = {name: kept for name, kept in self._kept.items() if now < kept[0] + kept[1]}
 
+        # To err high, a prefix that is to be kept for longer than before is written afresh.
+        if any(
+            lifetime == HALF_A_DAY and self._kept.get(prefixes[mark], (now, lifetime))[1] < lifetime
+            for mark, lifetime in marks.items()
+        ):
+            self._kept = {name: kept for name, kept in self._kept.items() if name not in prefixes}
+
         read = 0
         for mark in marks:
             reach = range(mark, max(-1, mark - (terms.looks_back or len(blocks))), -1)
             if (hit := next((at for at in reach if prefixes[at] in self._kept), None)) is not None:
                 self._kept[prefixes[hit]] = now, self._kept[prefixes[hit]][1]
                 read = max(read, sizes[hit])
-        cached = for_an_hour = read
+        cached = for_an_hour = for_half_a_day = read
         for mark, lifetime in marks.items():
             if sizes[mark] >= terms.shortest:
                 self._kept.setdefault(prefixes[mark], (now, lifetime))
                 cached = max(cached, sizes[mark])
                 for_an_hour = cached if lifetime == AN_HOUR else for_an_hour
-        written, hour = cached - read, for_an_hour - read
-        fresh = sizes[-1] - cached + 1.25 * (written - hour) + 2 * hour
+                for_half_a_day = cached if lifetime == HALF_A_DAY else for_half_a_day
+        written, hour, half_day = cached - read, for_an_hour - read, for_half_a_day - read
+        fresh = sizes[-1] - cached + 1.25 * (written - hour - half_day) + 2 * hour + 2.5 * half_day
         dollars = (fresh * terms.input + read * terms.read + output * terms.output) / 1e6
-        return Bill(sizes[-1], read, written, hour, output, dollars)
+        return Bill(sizes[-1], read, written, hour, half_day, output, dollars)
 
 
 def _prefixes(seed: str, blocks: Sequence[Block]) -> list[bytes]:

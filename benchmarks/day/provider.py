@@ -10,6 +10,7 @@ from typing import Any
 from benchmarks.day.billing import (
     AN_HOUR,
     FIVE_MINUTES,
+    HALF_A_DAY,
     HALF_AN_HOUR,
     Bill,
     Block,
@@ -84,7 +85,11 @@ def _anthropic_usage(bill: Bill) -> Json:
 
 
 def _openai_usage(bill: Bill) -> Json:
-    cached = {"cached_tokens": bill.read, "cache_write_tokens": bill.written}
+    cached = {
+        "cached_tokens": bill.read,
+        "cache_write_tokens": bill.written,
+        "cache_write_tokens_details": {"ttl_12h_tokens": bill.written_for_half_a_day},
+    }
     return {
         "input_tokens": bill.input,
         "output_tokens": bill.output,
@@ -123,10 +128,11 @@ def openai_blocks(body: Json) -> list[Block]:
             continue
         role, content = item.get("role", "result"), item.get("content", item.get("output"))
         for part in [{"text": content}] if isinstance(content, str) else content:
-            is_marked = "prompt_cache_breakpoint" in part
-            if is_marked and role == "assistant":
+            mark = part.get("prompt_cache_breakpoint")
+            if mark and role == "assistant":
                 raise Rejected("the model's own output cannot hold a breakpoint")
-            blocks.append(Block(role, part["text"], HALF_AN_HOUR if is_marked else None))
+            lifetime = HALF_A_DAY if mark and mark.get("ttl") == "12h" else HALF_AN_HOUR
+            blocks.append(Block(role, part["text"], lifetime if mark else None))
     if body.get("prompt_cache_options", {}).get("mode") != "explicit":
         blocks[-1] = replace(blocks[-1], keep=HALF_AN_HOUR)
     return blocks

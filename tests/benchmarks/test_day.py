@@ -3,7 +3,15 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from benchmarks.day import living, versions
-from benchmarks.day.billing import AN_HOUR, FIVE_MINUTES, Block, Cache, Rejected
+from benchmarks.day.billing import (
+    AN_HOUR,
+    FIVE_MINUTES,
+    HALF_A_DAY,
+    HALF_AN_HOUR,
+    Block,
+    Cache,
+    Rejected,
+)
 from benchmarks.day.provider import openai_blocks
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
@@ -57,6 +65,12 @@ def test_openai_writes_for_half_an_hour_unless_it_is_asked_not_to():
     body = {"input": [{"role": "user", "content": "Hello."}]}
     assert openai_blocks(body)[-1].keep == timedelta(minutes=30)
     assert not openai_blocks(body | {"prompt_cache_options": {"mode": "explicit"}})[-1].keep
+
+
+def test_half_a_day_costs_twice_half_an_hour_even_for_what_is_cached_already():
+    cache, steps = Cache(), ((0, HALF_AN_HOUR), (1, HALF_A_DAY), (700, HALF_A_DAY))
+    bills = [bill(cache, minutes, block("a", keep, 2000), model=GPT) for minutes, keep in steps]
+    assert [each.dollars for each in bills] == pytest.approx([0.0025, 0.005, 0.0001])
 
 
 def test_the_day_finds_the_parts_of_this_version(world):

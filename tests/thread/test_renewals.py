@@ -23,6 +23,10 @@ class Hosted(Provider):
 
     async def respond(self, request):
         body = json.loads(request.content)
+        if self.refuses and b'"12h"' in request.content:
+            return httpx2.Response(
+                400, json={"error": {"message": "Unknown: prompt_cache_breakpoint.ttl"}}
+            )
         if not body["stream"]:
             self.renewals += 1
             if self.refuses:
@@ -83,6 +87,26 @@ async def test_a_sleep_has_only_so_many_renewals(world, hosted):
     before = hosted.renewals
     await world.wait("12h")
     assert hosted.renewals - before == MOST_RENEWALS
+
+
+@pytest.mark.parametrize("refuses", [False, True])
+async def test_the_frame_is_kept_for_half_a_day_if_sleeps_are_mostly_shorter(
+    world, hosted, refuses
+):
+    world.configure(thread={"renew_cache": False})
+    hosted.refuses = refuses
+    for _ in range(8):
+        await world.wait("5h")
+        await world.say("Still there?")
+
+    bills = [bill for _, _, bill in hosted.bills]
+    kept = [each.written_for_half_a_day for each in bills if each.written_for_half_a_day]
+    assert kept == ([] if refuses else [bills[-1].read])
+    assert len(bills) == 12
+    booked = world.do(
+        spend.between, world.clock.now() - timedelta(days=4), world.clock.now() + timedelta(days=1)
+    )
+    assert booked.cost == pytest.approx(sum(each.dollars for each in bills))
 
 
 @pytest.mark.parametrize("fault", ["refuses", "forgets"])

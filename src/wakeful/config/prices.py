@@ -42,6 +42,9 @@ def price(choice: ModelChoice, usage: Usage, at: datetime) -> float | None:
 
 def cost(choice: ModelChoice, usage: Usage, at: datetime) -> float | None:
     """The cost that counts towards the caps. None for the owner's own server, and for Ollama."""
+    if kept := usage.cache_write_half_day:  # No list has this: it costs 2.5 times, and not 1.25.
+        usual = cost(choice, replace(usage, cache_write_half_day=0), at)
+        return usual and usual + 1.25 * (cost(choice, Usage(kept), at) or 0)
     known = price(choice, usage, at)
     if known is None:
         return _at_rate(ASSUMED, usage) if charges_by_use(choice) else None
@@ -60,8 +63,8 @@ def itemised(charge: Charge, choices: Iterable[ModelChoice], at: datetime) -> Ch
     names = {f"{c.provider}/{c.name or default_name(c.provider)}": c for c in choices}
     if not (charge.cost and (choice := names.get(charge.model))):
         return charge
-    written, hour = charge.usage.cache_write, charge.usage.cache_write_hour
-    fee = written and cost(choice, Usage(written, cache_write=written, cache_write_hour=hour), at)
+    written = charge.usage.cache_write
+    fee = written and cost(choice, replace(charge.usage, input=written, output=0, cache_read=0), at)
     guessed = _is_assumed_on(choice, at.replace(hour=0, minute=0, second=0, microsecond=0))
     return replace(charge, is_assumed=guessed, cache_cost=min(fee or 0.0, charge.cost))
 

@@ -27,6 +27,7 @@ class Usage:
     cache_read: int = 0
     cache_write: int = 0
     cache_write_hour: int = 0  # The part of cache_write that is kept for an hour and costs more.
+    cache_write_half_day: int = 0  # Likewise, for twelve hours.
 
     @property
     def counted(self) -> int:

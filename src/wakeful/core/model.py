@@ -152,6 +152,8 @@ class Request:
     plain_models: frozenset[str] = frozenset()
     # True if a prompt cache that lasts an hour is likely to repay its higher price.
     cache_for_an_hour: bool = False
+    # Likewise, for keeping the tools and the system prompt alone for twelve hours.
+    frame_for_half_a_day: bool = False
     # True if the provider should only read the prompt, to keep it cached. See Reply.cached_for.
     only_renews: bool = False
     # True if the caller has a guide for a small model, which then declines this request.

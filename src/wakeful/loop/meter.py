@@ -56,7 +56,7 @@ class Meter:
 
         With `write_follows`, the cost is settled in the commit that stores the reply.
         """
-        worst = partial(worst_case, self.model, size, for_an_hour=request.cache_for_an_hour)
+        worst = partial(worst_case, self.model, size, request=request)
         quote = Quote(worst, request.max_tokens, min(request.max_tokens, SHORTEST_REPLY))
         paid = reserved(self.ledger, self.settings, account, quote, write_follows=write_follows)
         async with paid as reservation:
@@ -99,11 +99,15 @@ class Meter:
                 messages.send(tx, "notice", text, matter=f"fallback:{date}")
 
 
-def worst_case(model: Model, size: int, max_tokens: int, *, for_an_hour: bool = False) -> Charge:
+def worst_case(model: Model, size: int, max_tokens: int, request: Request | None = None) -> Charge:
     """The most that a call can cost: a full reply, no cache hit, and any fee for caching."""
     size = int(size * _MARGIN)
     plain = Usage(size, max_tokens)
-    written = replace(plain, cache_write=size, cache_write_hour=size if for_an_hour else 0)
+    written = replace(plain, cache_write=size)
+    if request and request.cache_for_an_hour:
+        written = replace(written, cache_write_hour=size)
+    if request and request.frame_for_half_a_day:
+        written = replace(written, cache_write_half_day=int(fixed_size(request) * _MARGIN))
     known = [cost for cost in map(model.price, (plain, written)) if cost is not None]
     return Charge("", plain, max(known, default=None))
 

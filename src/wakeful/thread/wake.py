@@ -161,7 +161,7 @@ class Wake:
 
     def _go_to_sleep(self, tx: Tx) -> None:
         endings.finish(tx, self.number, acted=self._answering.acted)
-        caching.plan_renewal(tx, self._settings, *self._latest)
+        caching.plan_renewal(tx, self.meter, *self._latest)
 
     async def act(self, call: ToolCall) -> None:
         """Run one tool call. A bad or refused call becomes an error result for the model."""

@@ -22,8 +22,7 @@ class Allowance:
     async def complete(self, request: Request, progress: Progress | None = None) -> Reply:
         size = tokens_in(f"{request.system}{request.tools}")
         size += sum(map(size_of, (*request.examples, *request.messages)))
-        hour = request.cache_for_an_hour
-        worst = worst_case(self._model, size, request.max_tokens, for_an_hour=hour)
+        worst = worst_case(self._model, size, request.max_tokens, request)
         return await self._pay(worst, lambda: self._model.complete(request, progress))
 
     async def choose(self, question: Question) -> Decision:

@@ -18,6 +18,7 @@ from wakeful.models.wires.schemas import for_openai, tool_for_openai
 
 _TAKES_BREAKPOINTS = re.compile(r"gpt-(5\.[6-9]|[6-9])")
 _MARK = {"prompt_cache_breakpoint": {"mode": "explicit"}}
+_LONG_MARK = {"prompt_cache_breakpoint": {"mode": "explicit", "ttl": "12h"}}
 
 
 class Responses(Wire):
@@ -27,8 +28,12 @@ class Responses(Wire):
         super().__init__(choice, key, http)
         # A gateway may not know the fields.
         self._marks = bool(_TAKES_BREAKPOINTS.match(choice.name)) and not choice.base_url
+        self._takes_half_a_day = True
 
     def adapt(self, refusal: Refusal) -> bool:
+        if self._takes_half_a_day and "ttl" in refusal.message.lower():
+            self._takes_half_a_day = False
+            return True
         is_about_marks = "prompt_cache" in refusal.message and "prewarm" not in refusal.message
         if is_new := self._marks and is_about_marks:
             self._marks = False
@@ -65,7 +70,8 @@ class Responses(Wire):
         """These models read a cache only at a breakpoint, and set one only at the request's end."""
         if request.system:
             system = {"role": "system", "content": request.system}
-            yield _marked(system) if self._marks else system
+            is_kept = request.frame_for_half_a_day and self._takes_half_a_day
+            yield _marked(system, _LONG_MARK if is_kept else _MARK) if self._marks else system
         for message in request.messages:
             if not self._marks or isinstance(message, Assistant):
                 yield from _items(message)
@@ -127,11 +133,13 @@ def _take_item(item: Json, place: object, draft: Draft) -> None:
 def _take_end(response: Json, draft: Draft) -> None:
     used = response.get("usage") or {}
     cached = used.get("input_tokens_details") or {}
+    lifetimes = cached.get("cache_write_tokens_details") or {}
     draft.usage = Usage(
         used.get("input_tokens") or 0,
         used.get("output_tokens") or 0,
         cached.get("cached_tokens") or 0,
         cached.get("cache_write_tokens") or 0,
+        cache_write_half_day=lifetimes.get("ttl_12h_tokens") or 0,
     )
     reason = (response.get("incomplete_details") or {}).get("reason")
     draft.ended = draft.closed = True
@@ -139,11 +147,11 @@ def _take_end(response: Json, draft: Draft) -> None:
     draft.cut_off = reason not in (None, "content_filter")
 
 
-def _marked(item: Json) -> Json:
+def _marked(item: Json, mark: Json = _MARK) -> Json:
     key = "output" if "output" in item else "content"
     given = item[key]
     *first, last = [{"type": "input_text", "text": given}] if isinstance(given, str) else given
-    return item | {key: [*first, last | _MARK]}
+    return item | {key: [*first, last | mark]}
 
 
 def _marked_within(message: User) -> Json:

@@ -9,8 +9,9 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from wakeful.config.hosts import default_name
-from wakeful.config.settings import Settings
-from wakeful.core.model import Assistant, Message, Reply, User
+from wakeful.core.cost import Usage
+from wakeful.core.model import Assistant, Message, Model, Reply, Request, User
+from wakeful.loop.meter import Meter
 from wakeful.store.db.tx import Tx
 from wakeful.store.queries import lately
 from wakeful.store.tables import schedules, state
@@ -25,14 +26,30 @@ MOST_RENEWALS = 8  # in one sleep; many more would cost as much as writing the v
 _EARLY = timedelta(minutes=3)  # A renewal is sent this long before the cache lapses.
 _WAKES, _DAYS = 200, 7  # are looked at
 _ALIKE = timedelta(hours=2)  # Sleeps that began so near this time of day foretell the next.
+_LONG_SLEEP = timedelta(hours=2)  # A shorter one is mostly bridged by renewals.
 _DAY = timedelta(days=1)
 
 
-def is_an_hour_cheaper(tx: Tx) -> bool:
+def with_lifetimes(tx: Tx, frame: Request) -> Request:
+    """Ask for the longer and dearer caches where the latest sleeps say that they pay."""
+    slept = lately.sleeps(tx, _WAKES)
+    # Today's sleeps are left out, since changing the choice in mid-day costs a write.
+    earlier = [length for began, length in slept if began.date() < tx.now.date()]
+    # The half day doubles the price of a write, so it must bridge more sleeps than outlast it.
+    bridged = sum(_LONG_SLEEP < length < _DAY / 2 for length in earlier)
+    outlasted = sum(length >= _DAY / 2 for length in earlier)
+    return replace(
+        frame,
+        cache_for_an_hour=_is_an_hour_cheaper(tx, slept),
+        frame_for_half_a_day=bridged > outlasted + 1,
+    )
+
+
+def _is_an_hour_cheaper(tx: Tx, slept: Sequence[tuple[datetime, timedelta]]) -> bool:
     """Say whether the next wake is likely to come after the short cache and within the long one."""
     sleeps = [
         length
-        for began, length in lately.sleeps(tx, _WAKES)
+        for began, length in slept
         if length > SHORT_CACHE and (tx.now - began + _ALIKE) % _DAY <= 2 * _ALIKE
     ]
     # Two long sleeps are added, so that a new home does not pay for the hour on no evidence.
@@ -48,22 +65,32 @@ def _is_heartbeat_near(tx: Tx) -> bool:
 
 
 def plan_renewal(
-    tx: Tx, settings: Settings, asked: datetime, reply: Reply, left: int = MOST_RENEWALS
+    tx: Tx, meter: Meter, asked: datetime, reply: Reply, left: int = MOST_RENEWALS
 ) -> None:
     """Decide whether to renew what the request with this reply has left in the cache."""
+    settings = meter.settings
     main, failed = settings.model, state.RENEWAL_FAILED.get(tx)
     may_renew = settings.thread.renew_cache and not (failed and abs(tx.now - failed) < _DAY)
     # A fallback's cache is of no use once the main model is back.
     is_main = reply.model == f"{main.provider}/{main.name or default_name(main.provider)}"
     lasts = reply.cached_for if may_renew and is_main else None
     state.CAN_RENEW.put(tx, lasts is not None)
-    if lasts and lasts > SHORT_CACHE and _would_have_paid(tx, lapses := asked + lasts, lasts, left):
+    state.RENEWAL.clear(tx)
+    if not lasts or lasts <= SHORT_CACHE:
+        return
+    lapses = asked + lasts
+    if _would_have_paid(tx, lapses, lasts, left, _write_in_reads(meter.model)):
         state.RENEWAL.put(tx, state.Renewal(lapses - _EARLY, lapses, left, settings.spending))
-    else:
-        state.RENEWAL.clear(tx)
 
 
-def _would_have_paid(tx: Tx, lapses: datetime, lasts: timedelta, left: int) -> bool:
+def _write_in_reads(model: Model) -> float:
+    """For how many reads of the cache one could pay with the price of writing it."""
+    read = model.price(Usage(1000, cache_read=1000))
+    written = model.price(Usage(1000, cache_write=1000))
+    return written / read if read and written else _SHORT_WRITE / _READ
+
+
+def _would_have_paid(tx: Tx, lapses: datetime, lasts: timedelta, left: int, write: float) -> bool:
     """Whether renewing from this time of day would have saved money over the past week."""
     woke = lately.wake_times(tx, _WAKES)
     moments = (lapses - ago * _DAY for ago in range(1, _DAYS + 1))
@@ -74,7 +101,7 @@ def _would_have_paid(tx: Tx, lapses: datetime, lasts: timedelta, left: int) -> b
     ]
 
     def cost(most: int) -> float:
-        return sum(_READ * (n + 1) if n <= most else _READ * most + _SHORT_WRITE for n in needed)
+        return sum(n + 1 if n <= most else most + write for n in needed)
 
     return any(cost(most) < cost(0) for most in range(1, left + 1))
 

@@ -81,7 +81,7 @@ class Composer:
         self._had_to_fold = False
         self._ends_on_message = False
         self._overflows = 0
-        self._for_an_hour: bool | None = None  # It is chosen once, so that a wake's requests agree.
+        self._has_lifetimes = False  # They are chosen once, so that a wake's requests agree.
         self._part_to_fold: list[Entry] = []
 
     def compose(self, tx: Tx, memory: Memory) -> Step:
@@ -211,14 +211,12 @@ class Composer:
         messages = entries.render(shown, self._settings.zone, prefix, self.pictures.by_call)
         if not any(event.tell for event in owed):  # The wake may end in silence.
             messages = caching.with_history_marked(messages, shown, self._wake)
-        if self._for_an_hour is None:
-            is_paid = thrift.is_paid(self._settings.model)
-            self._for_an_hour = is_paid and caching.is_an_hour_cheaper(tx)
+        if not self._has_lifetimes and thrift.is_paid(self._settings.model):
+            self.frame, self._has_lifetimes = caching.with_lifetimes(tx, self.frame), True
         request = replace(
             self.frame,
             messages=messages,
             plain_models=frozenset(state.PLAIN_MODELS.get(tx)),
-            cache_for_an_hour=self._for_an_hour,
             priority=Priority.OWNER if cause == "owner" else Priority.THREAD,
         )
         seen = self.pictures.tokens if self._settings.model.takes_pictures else 0
@@ -240,7 +238,7 @@ class Composer:
         prefix = entries.Prefix(self.frame, state.THINKING.get(tx))
         messages = caching.to_be_repeated(entries.render(shown, self._settings.zone, prefix))
         request = replace(
-            self.frame,
+            caching.with_lifetimes(tx, self.frame),
             messages=messages,
             max_tokens=SHORTEST_REPLY,
             cache_for_an_hour=True,

@@ -49,7 +49,7 @@ class Renewals:
             if isinstance(error, Failure) and error.kind is ErrorClass.INVALID:
                 await ledger.write(_rest)
         else:
-            await ledger.write(_go_on, planned, now, reply, settings)
+            await ledger.write(_go_on, planned, now, reply, meter)
         return now
 
     async def _request(self, settings: Settings) -> tuple[Request, int]:
@@ -70,11 +70,11 @@ def _take(tx: Tx, planned: state.Renewal, settings: Settings) -> bool:
     return is_wanted and is_asleep and tx.now < planned.lapses
 
 
-def _go_on(tx: Tx, done: state.Renewal, asked: datetime, reply: Reply, settings: Settings) -> None:
+def _go_on(tx: Tx, done: state.Renewal, asked: datetime, reply: Reply, meter: Meter) -> None:
     if not reply.usage.cache_read or reply.usage.output:
         _rest(tx)
     elif not state.RENEWAL.get(tx):  # A wake may have ended meanwhile, with a plan of its own.
-        caching.plan_renewal(tx, settings, asked, reply, done.left - 1)
+        caching.plan_renewal(tx, meter, asked, reply, done.left - 1)
 
 
 def _rest(tx: Tx) -> None:
