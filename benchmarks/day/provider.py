@@ -127,7 +127,8 @@ def openai_blocks(body: Json) -> list[Block]:
             blocks.append(Block("call", f"{item['name']} {item['arguments']}"))
             continue
         role, content = item.get("role", "result"), item.get("content", item.get("output"))
-        for part in [{"text": content}] if isinstance(content, str) else content:
+        parts: list[Json] = [{"text": content}] if isinstance(content, str) else content
+        for part in parts:
             mark = part.get("prompt_cache_breakpoint")
             if mark and role == "assistant":
                 raise Rejected("the model's own output cannot hold a breakpoint")
