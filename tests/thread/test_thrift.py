@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from tests.preferences.kit import prefer
-from tests.sources.hosting import edit, next_poll, polled
+from tests.sources.hosting import edit
 from tests.sources.kit import calendar, vevent
 from tests.support.model import Held, call, text_of
 from wakeful.config import thrift
@@ -15,6 +15,7 @@ from wakeful.core.errors import ErrorClass, Failure
 from wakeful.core.event import Incoming, Signals
 from wakeful.core.model import Assistant
 from wakeful.inbox.accept import accept
+from wakeful.sources.calendar.appointments import Appointment
 from wakeful.store.tables import agenda, events, log, spend
 from wakeful.thread.brief import brief
 
@@ -154,28 +155,28 @@ async def test_a_mail_that_screening_picks_waits_through_a_quiet_period(world):
     assert (race.state, race.not_before) == ("pending", until)
 
 
-async def keep_a_diary(world, *entries):
-    (world.home.root / "diary.ics").write_text(calendar(*entries))
-    edit(world, sources={"diary": {"type": "calendar", "path": "diary.ics", "every": "1h"}})
-    await polled(world, "diary")
-    await world.until(lambda tx: agenda.of_calendar(tx, "diary"))
-
-
 async def test_a_screened_mail_is_compared_with_an_entry_that_comes_after_it(world):
     world.model.screenings.otherwise, world.model.choices.otherwise = "bulletin", "yes"
     notice = bulletin(world, "Harbour Regatta", "The Harbour Regatta starts at the north pier.")
     await world.wait("16m")
     assert world.do(events.get, notice.id).state == "read"
-    await keep_a_diary(world, vevent(title="Harbour Regatta"))
+
+    (world.home.root / "diary.ics").write_text(calendar(vevent(title="Harbour Regatta")))
+    edit(world, sources={"diary": {"type": "calendar", "path": "diary.ics"}})
+    await world.until(lambda tx: agenda.of_calendar(tx, "diary"))
+    await world.settle()
     await world.wait("2s")
-    assert "north pier" in world.model.thread.seen
+    assert world.do(events.get, notice.id).verdict == "wake"
 
 
-@pytest.mark.parametrize(("details", "wakes"), [((), 0), (("LOCATION:Elm Street",), 1)])
-async def test_only_a_bare_appointment_can_start_without_a_wake(world, details, wakes):
+@pytest.mark.parametrize(("place", "wakes"), [("", 0), ("Elm Street", 1)])
+async def test_only_a_bare_appointment_can_start_without_a_wake(world, place, wakes):
     world.model.screenings.otherwise = "routine"
-    await keep_a_diary(world, vevent("a", "20270104T153000Z", *details))
-    await next_poll(world, "diary")
+    starts, settings = world.clock.now() + timedelta(minutes=15), world.settings()
+    entry = Appointment("a", "Stand-up", starts, starts + timedelta(minutes=15), where=place)
+    await world.settle()
+    world.do(agenda.replace, "diary", [entry.entry(settings.zone, ())], ["diary"])
+    world.do(accept, [entry.event("soon", settings.zone)], "diary", settings)
     await world.wait("2s")
 
     assert len(world.model.screenings.requests) == 1 - wakes
