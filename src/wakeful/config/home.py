@@ -4,13 +4,14 @@ import os
 import stat
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 
 from wakeful.core.errors import BadInput
 from wakeful.system.atomic import write_atomically
 from wakeful.system.charsets import decode_file, decode_unicode
 
+# Shipped files are found by their paths, since importlib.resources would keep zipfile in the watch.
+DEFAULTS = Path(__file__).parent / "defaults"
 _BY_HAND = ("wakeful.toml", "SOUL.md", "HEARTBEAT.md", "MEMORY.md")
 
 
@@ -93,9 +94,7 @@ class Home:
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             for path in (self.soul, self.checklist, self.memory):
                 if not os.path.lexists(path):
-                    write_atomically(
-                        path, (files(__package__) / "defaults" / path.name).read_bytes()
-                    )
+                    write_atomically(path, (DEFAULTS / path.name).read_bytes())
         except OSError as error:
             raise BadInput(f"{self.root} cannot be a home: {error.strerror}.") from None
 

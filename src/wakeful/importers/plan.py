@@ -5,11 +5,10 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from importlib.resources import files
 from pathlib import Path
 
 from wakeful import prompts
-from wakeful.config.home import Home, read_leniently, read_text
+from wakeful.config.home import DEFAULTS, Home, read_leniently, read_text
 from wakeful.config.memory import Memory, checklist, gist
 from wakeful.config.secret_finder import MASK, Scrubber
 from wakeful.config.settings import Settings
@@ -130,7 +129,7 @@ def _soul(theirs: Belongings, folder: Folder, home: Home, done: Collection[str])
     present = read_leniently(home.soul).strip()
     if not soul or soul == present or key_of(soul) in done:
         return ""
-    stock = (files("wakeful.config") / "defaults" / home.soul.name).read_text()
+    stock = (DEFAULTS / home.soul.name).read_text()
     if os.path.lexists(home.soul) and gist(present) != gist(stock):
         folder.leave("SOUL.md", f"you have your own, {home.soul}. Merge them by hand.")
         return ""

@@ -6,7 +6,7 @@ braces. The values that fill them are never read as templates, so outside text s
 
 import tomllib
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 
@@ -27,4 +27,4 @@ def lookup(name: str) -> Any:
 
 @cache
 def _read(subject: str) -> Any:
-    return tomllib.loads((files(__package__) / f"{subject}.toml").read_text(encoding="utf-8"))
+    return tomllib.loads((Path(__file__).parent / f"{subject}.toml").read_text(encoding="utf-8"))

@@ -6,11 +6,10 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from importlib.resources import files
 from pathlib import Path
 from secrets import token_hex
 
-from wakeful.config.home import Home, read_leniently
+from wakeful.config.home import DEFAULTS, Home, read_leniently
 from wakeful.config.settings import Settings
 from wakeful.core.text import digest, storable
 from wakeful.store.db.ledger import Ledger
@@ -67,7 +66,7 @@ def _settle(ledger: Ledger, path: Path, theirs: str | None, agreed: str | None) 
     """Reconcile a file with the ledger's copy. Return the agreed text, or None to try later."""
     if (ours := _read(path)) is None or ours == theirs:
         return ours
-    agreed = agreed or digest((files("wakeful.config") / "defaults" / path.name).read_bytes())
+    agreed = agreed or digest((DEFAULTS / path.name).read_bytes())
     if theirs is None or digest(theirs) == agreed:
         with ledger.transaction() as tx:
             if _copy(tx, path) != theirs:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from contextlib import closing
 from datetime import UTC, datetime
-from importlib.resources import files
 from pathlib import Path
 from secrets import token_hex
 
@@ -20,7 +19,7 @@ from wakeful.system.atomic import sync_folder
 
 
 def shipped() -> list[str]:
-    folder = files(__package__) / "migrations"
+    folder = Path(__file__).parent / "migrations"
     return [script.read_text() for script in sorted(folder.iterdir(), key=lambda each: each.name)]
 
 

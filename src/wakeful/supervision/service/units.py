@@ -4,7 +4,6 @@ import re
 import shlex
 from dataclasses import dataclass
 from datetime import time, timedelta
-from importlib.resources import files
 from pathlib import Path
 from string import Template
 from typing import Literal
@@ -72,7 +71,7 @@ def systemd(spec: ServiceSpec) -> dict[str, str]:
         template.name.replace("wakeful", spec.name): Template(template.read_text()).substitute(
             values
         )
-        for template in sorted((files(__package__) / "systemd").iterdir(), key=str)
+        for template in sorted((Path(__file__).parent / "systemd").iterdir(), key=str)
         if spec.report_at or "report" not in template.name
     }
 

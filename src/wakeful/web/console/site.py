@@ -8,8 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
-from importlib.resources import files
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -47,7 +46,7 @@ class Console:
     def __init__(self, ledger: Ledger, settings: Callable[[], Settings]) -> None:
         self._ledger, self._settings, self._guard = ledger, settings, Guard(ledger)
         self._closing = asyncio.Event()
-        folder = sorted((files(__package__) / "static").iterdir(), key=lambda each: each.name)
+        folder = sorted((Path(__file__).parent / "static").iterdir(), key=lambda each: each.name)
         self._files = {each.name: each.read_bytes() for each in folder}
         self._files["all.css"] = b"\n".join(self._files.pop(name) for name in _styles(self._files))
         self._templates = render.environment()
