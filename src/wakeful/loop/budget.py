@@ -132,6 +132,22 @@ class _Crowded:
     """The call will fit if those in progress cost less than they have reserved."""
 
 
+@dataclass(frozen=True)
+class Booked:
+    """A reservation and its row, which a call has yet to settle."""
+
+    row: int
+    reservation: Reservation
+
+
+def book_ahead(tx: Tx, settings: Settings, account: Account, quote: Quote) -> Booked | None:
+    """Reserve in the caller's own write. If this gives None, `reserved` waits or says why not."""
+    with suppress(LimitReached):
+        found = _reserve(tx, settings, account, quote, _whole(quote))
+        return found if isinstance(found, Booked) else None
+    return None
+
+
 @asynccontextmanager
 async def reserved(
     ledger: Ledger,
@@ -140,9 +156,11 @@ async def reserved(
     quote: Quote,
     *,
     write_follows: bool = False,
+    booked: Booked | None = None,
 ) -> AsyncIterator[Reservation]:
     """Reserve for the call in the block. Raises OverBudget or LimitReached if it cannot fit."""
-    row, reservation = await _wait_for_room(ledger, settings, account, quote)
+    booked = booked or await _wait_for_room(ledger, settings, account, quote)
+    row, reservation = booked.row, booked.reservation
     try:
         yield reservation
     except BaseException as error:
@@ -180,15 +198,20 @@ def _at_most(charge: Charge, worst: Charge) -> Charge:
 
 async def _wait_for_room(
     ledger: Ledger, settings: Settings, account: Account, quote: Quote
-) -> tuple[int, Reservation]:
+) -> Booked:
+    def reserve(tx: Tx) -> Booked | OverBudget | _Crowded:
+        found = _reserve(tx, settings, account, quote, whole)
+        tx.quiet = isinstance(found, Booked)  # No other process needs to be woken for that.
+        return found
+
     clock = ledger.clock
     # The first price loads the whole price list, which is too slow for a write transaction.
-    whole = Reservation(quote.max_tokens, quote.worst(quote.max_tokens))
+    whole = _whole(quote)
     deadline = clock.now() + _WAIT
     while True:
         heard = ledger.bell.rings
-        found = await ledger.write(_reserve, settings, account, quote, whole)
-        if isinstance(found, tuple):
+        found = await ledger.write(reserve)
+        if isinstance(found, Booked):
             return found
         if isinstance(found, OverBudget):
             raise found
@@ -197,9 +220,13 @@ async def _wait_for_room(
         await race(ledger.bell.wait(heard), clock.sleep_until(deadline))
 
 
+def _whole(quote: Quote) -> Reservation:
+    return Reservation(quote.max_tokens, quote.worst(quote.max_tokens))
+
+
 def _reserve(
     tx: Tx, settings: Settings, account: Account, quote: Quote, whole: Reservation
-) -> tuple[int, Reservation] | OverBudget | _Crowded:
+) -> Booked | OverBudget | _Crowded:
     offer = _within_limits(tx, settings, account.subject, quote, whole)
     if day := _capped(tx, settings):
         most = 1 if account.for_owner else BACKGROUND_SHARE
@@ -217,9 +244,8 @@ def _reserve(
             # Raising the error here would roll back the warning, so the caller raises it.
             return OverBudget(day.end, for_owner=account.for_owner)
         offer = lowered
-    tx.quiet = True  # No other process needs to be woken for a reservation.
-    worst = offer.worst
-    return spend.reserve(tx, account.purpose, account.subject, worst.usage, worst.cost), offer
+    row = spend.reserve(tx, account.purpose, account.subject, offer.worst.usage, offer.worst.cost)
+    return Booked(row, offer)
 
 
 def _within_limits(

@@ -23,7 +23,7 @@ from wakeful.core.model import (
 )
 from wakeful.core.retry import RETRY_POLICY
 from wakeful.core.text import tokens_in
-from wakeful.loop.budget import Account, reserved
+from wakeful.loop.budget import Account, Booked, book_ahead, reserved
 from wakeful.loop.loop import span
 from wakeful.store.db.ledger import Ledger
 from wakeful.store.db.tx import Tx
@@ -43,6 +43,14 @@ class Meter:
     settings: Settings
     model: Model
 
+    def load_prices(self) -> None:
+        """Call this before `book`, since the price list loads too slowly for a write."""
+        self.model.price(Usage(1, 1))
+
+    def book(self, tx: Tx, request: Request, account: Account, size: int) -> Booked | None:
+        """Reserve in the write that makes the request. Pass the result on to `complete`."""
+        return book_ahead(tx, self.settings, account, self._quote(request, size))
+
     async def complete(
         self,
         request: Request,
@@ -51,14 +59,16 @@ class Meter:
         progress: Progress | None = None,
         *,
         write_follows: bool = False,
+        booked: Booked | None = None,
     ) -> Reply:
         """Ask the model. `size` is the caller's estimate of the request, in tokens.
 
         With `write_follows`, the cost is settled in the commit that stores the reply.
         """
-        worst = partial(worst_case, self.model, size, request=request)
-        quote = Quote(worst, request.max_tokens, min(request.max_tokens, SHORTEST_REPLY))
-        paid = reserved(self.ledger, self.settings, account, quote, write_follows=write_follows)
+        quote = self._quote(request, size)
+        paid = reserved(
+            self.ledger, self.settings, account, quote, write_follows=write_follows, booked=booked
+        )
         async with paid as reservation:
             request = replace(request, max_tokens=reservation.max_tokens)
             with span("chat", account.purpose, {"wakeful.subject": account.subject}) as note:
@@ -83,6 +93,10 @@ class Meter:
         if decision.passed_over:
             await self.ledger.write(self._note_fallback, account, decision)
         return decision
+
+    def _quote(self, request: Request, size: int) -> Quote:
+        worst = partial(worst_case, self.model, size, request=request)
+        return Quote(worst, request.max_tokens, min(request.max_tokens, SHORTEST_REPLY))
 
     def _note_fallback(self, tx: Tx, account: Account, answer: Reply | Decision) -> None:
         """Book what the models that failed may have cost, and report any that needs the owner."""

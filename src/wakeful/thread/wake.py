@@ -17,6 +17,7 @@ from wakeful.core.errors import BadInput, Refused, WakefulError
 from wakeful.core.model import Assistant, Reply, Request, ToolCall, arguments
 from wakeful.core.text import suggest
 from wakeful.core.tool import Outcome
+from wakeful.loop.budget import Booked
 from wakeful.loop.loop import LimitReached, is_all_thought
 from wakeful.loop.meter import Meter
 from wakeful.store.db.tx import Tx
@@ -64,6 +65,8 @@ class Wake:
         self.is_stuck_thinking = False  # The latest reply spent all its room on thinking.
         self.step: Step  # This is set by next_request.
         self._latest: tuple[datetime, Reply]  # when the model was last asked, and what it replied
+        self._booked: Booked | None = None  # for the request that has just been composed
+        self._has_more_room = False
         self._turn_entry = 0
         self._looked: Collection[str] = self._answering.done
         self._last_calls: list[tuple[str, str]] = []
@@ -74,8 +77,16 @@ class Wake:
         memory = await self._prepare()
         if self._ledger.home.received.is_dir():
             await self._open_files(await self._ledger.write(self.composer.catch_up, memory))
-        self.step = await self._ledger.write(self.composer.compose, memory)
+        self.meter.load_prices()
+        self.step, self._booked = await self._ledger.write(self._compose, memory)
         return replace(self.step.request, has_guide=self.has_guide)
+
+    def _compose(self, tx: Tx, memory: Memory) -> tuple[Step, Booked | None]:
+        """The call's cost is reserved in the same commit, unless the loop will enlarge the call."""
+        step = self.composer.compose(tx, memory)
+        if self._has_more_room:
+            return step, None
+        return step, self.meter.book(tx, step.request, step.account, step.size)
 
     async def _open_files(self, owed: Sequence[Event]) -> None:
         """Make the calls that show the model the owner's first files. It can ask for the others."""
@@ -108,11 +119,13 @@ class Wake:
 
     async def ask(self, request: Request) -> Reply:
         step, asked = self.step, self._ledger.clock.now()
+        booked, self._booked = self._booked, None
+        self._has_more_room = request.has_more_room
         notice = delays.notice_if_slow(self._ledger, self._settings)
         async with notice, Preview(self._ledger, self.number) as preview:
             progress = preview.show if step.owner_is_waiting and not step.must_fold else None
             reply = await self.meter.complete(
-                request, step.account, step.size, progress, write_follows=True
+                request, step.account, step.size, progress, write_follows=True, booked=booked
             )
         self._latest = asked, reply
         if reply.needs_guide:
