@@ -109,12 +109,12 @@ def plain(value: object) -> Any:
     """Return the plain data that read() would turn into this value."""
     if type(value) in _ATOMS:
         return value
-    if dataclasses.is_dataclass(value):
-        return {name: plain(getattr(value, name)) for name in _names(cast(Any, type(value)))}
-    if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, tuple | list):
+    if (names := _names(cast(Any, type(value)))) is not None:
+        return {name: plain(getattr(value, name)) for name in names}
+    if isinstance(value, (tuple, list)):
         return [plain(item) for item in value]
+    if isinstance(value, (dict, Mapping)):  # A dict is far quicker to recognise.
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, timedelta):
         return f"{value.total_seconds():.3f}s"
     return value.isoformat() if isinstance(value, datetime) else value
@@ -157,7 +157,9 @@ def at_least(least: float, shape: object, *names: str) -> None:
 
 
 @cache
-def _names(shape: Any) -> tuple[str, ...]:
+def _names(shape: Any) -> tuple[str, ...] | None:
+    if not dataclasses.is_dataclass(shape):
+        return None
     return tuple(field.name for field in dataclasses.fields(shape))
 
 

@@ -178,7 +178,8 @@ def _turn_to_owner(
 def _handoff(tx: Tx, job: Job, outcome: str, detail: str) -> str:
     """Summarise the run from its records, for the next run or occurrence to start from."""
     run = jobs.open_run(tx, job.id)
-    own_records = (record for record in records.of(tx, job.id) if record.run == run)
+    told = records.of_kind(tx, job.id, "call", "result", "error", "step")
+    own_records = (record for record in told if record.run == run)
     steps = list(filter(None, map(_handoff_line, own_records)))
     if not steps and job.handoff:
         return job.handoff  # This run added nothing to what the last one left.

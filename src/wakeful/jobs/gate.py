@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -84,7 +84,7 @@ class Gate:
     def load(self, tx: Tx) -> None:
         """Read wakeful's own ports, and the changes that earlier runs applied or began to apply."""
         # With port 0 in the settings, only the ledger knows which port the system chose.
-        self._ports += tuple(filter(None, astuple(state.PORTS.get(tx))))
+        self._ports += tuple(filter(None, vars(state.PORTS.get(tx)).values()))
         for record in records.of_kind(tx, self._contract.id, *_ABOUT_WRITES):
             if record.kind == "intent":
                 self._begun |= {record.data["ref"]}

@@ -130,17 +130,24 @@ async def _why_it_cannot_pass(contract: Contract) -> str | None:
 def _missing(tx: Tx, contract: Contract, has_report: bool) -> str | None:
     """Say which condition of done_when is not met, leaving aside its command."""
     done = contract.done_when
-    written = {draft.name for draft in drafts.of(tx, contract.id) if draft.size}
-    if done.draft and done.draft not in written:
+    if done.draft and done.draft not in _written(tx, contract.id):
         return f"it did not write the draft {done.draft}"
-    proposed = bool(proposals.changes(tx, contract.id))
     decisions = records.of_kind(tx, contract.id, "rejection", "applied")
     # An applied step counts as the job's proposal. A rejection asks for a new one.
     owes_proposal = decisions[-1].kind == "rejection" if decisions else done.proposal
-    if owes_proposal and not proposed:
+    if owes_proposal and not proposals.changes(tx, contract.id):
         return "it proposed no change"
-    has_result = has_report or written or proposed or done.command
+    has_result = (
+        has_report
+        or done.command
+        or _written(tx, contract.id)
+        or proposals.changes(tx, contract.id)
+    )
     return None if has_result else "it ended with no result"
+
+
+def _written(tx: Tx, job: str) -> set[str]:
+    return {draft.name for draft in drafts.of(tx, job) if draft.size}
 
 
 async def _run_checks(recorder: RunRecorder) -> list[CheckResult]:

@@ -66,6 +66,8 @@ class Housekeeping:
         while done := await ledger.read(actions.waiting, _AT_ONCE):
             await asyncio.to_thread(self._copy, done)
             await ledger.write(actions.clear, done)
+            if len(done) < _AT_ONCE:
+                break  # Chasing a busy worker's rows would cost a commit for every few.
         if self._cadence.is_due(now, _MINUTE):
             await self._check_disk()
             await self._check_traces(settings.upkeep.traces)

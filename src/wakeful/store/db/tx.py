@@ -95,7 +95,7 @@ def _stored(value: object) -> "apsw.SQLiteValue":
     if isinstance(value, str):
         return storable(str(value))
     if isinstance(value, datetime):
-        return value.astimezone(UTC).isoformat(timespec="microseconds")
+        return _time_text(value.astimezone(UTC))
     if isinstance(value, int) and not -(2**63) <= value < 2**63:
         raise BadInput("that number is too large.")
     if isinstance(value, float) and value != value:  # SQLite has no NaN
@@ -103,6 +103,12 @@ def _stored(value: object) -> "apsw.SQLiteValue":
     if isinstance(value, (int, float, bytes)):
         return value
     return canonical(value)
+
+
+@lru_cache(8)
+def _time_text(utc: datetime) -> str:
+    """Cached, because a transaction writes the same time into many columns."""
+    return utc.isoformat(timespec="microseconds")
 
 
 @cache

@@ -119,6 +119,13 @@ def unfinished_ids(tx: Tx) -> set[str]:
     return {name for (name,) in rows}
 
 
+def states_of_late(tx: Tx, limit: int) -> set[JobState]:
+    """The states of the latest jobs, and of all that are unfinished."""
+    rows = tx.run("SELECT state FROM jobs ORDER BY created DESC, id DESC LIMIT ?", limit)
+    rows += tx.run(f"SELECT DISTINCT state FROM jobs WHERE state IN ({slots(_OPEN)})", *_OPEN)
+    return {JobState(state) for (state,) in set(rows)}
+
+
 def count(tx: Tx, *states: JobState) -> int:
     return int(tx.value(f"SELECT count(*) FROM jobs WHERE state IN ({slots(states)})", *states))
 

@@ -11,7 +11,7 @@ _LOOKED_AT = 50  # of the latest jobs
 
 
 def left_out(tx: Tx) -> set[str]:
-    states = {job.state for job in (*jobs.unfinished(tx), *jobs.latest(tx, _LOOKED_AT))}
+    states = jobs.states_of_late(tx, _LOOKED_AT)
     has_a_use = {
         "edit_proposal": JobState.WAITING_FOR_APPROVAL in states,
         "answer_job": JobState.WAITING_FOR_ANSWER in states,
