@@ -39,8 +39,8 @@ async def test_a_reply_spent_on_thinking_is_asked_for_again_with_more_room(world
     async with served(world, in_turn(spent, TELL, "")) as fake:
         await world.alert("Water in the cellar")
 
-    first, second, _ = fake.requests
-    assert second["max_tokens"] == 4 * first["max_tokens"]
+    first, second, third = fake.requests
+    assert second["max_tokens"] == third["max_tokens"] == 4 * first["max_tokens"]
     assert second["messages"] == first["messages"]
     assert world.told() == ["The cellar is wet."]
     assert world.do(spend.calls_ever) == 3

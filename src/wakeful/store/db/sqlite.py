@@ -29,8 +29,8 @@ _DAMAGES: dict[type[apsw.Error], str] = {
 }
 _KEPT_STATEMENTS = 250  # A wake and a job together use more than the default of 100.
 _QUICKLY_CHECKED = 2**24  # bytes
-_FIRST_PAUSE, _SLOWEST_PAUSE, _PAUSES = 0.0002, 0.01, 6000  # They add up to a minute.
-_FEW_PAUSES = 4  # These add up to 3 ms.
+_FIRST_PAUSE, _SLOWEST_PAUSE, _PAUSES = 0.0001, 0.01, 6100  # They add up to a minute.
+_FEW_PAUSES = 20  # The pauses grow only after these, which take about 3 ms.
 
 
 class Sqlite(apsw.Connection):
@@ -104,8 +104,11 @@ class Sqlite(apsw.Connection):
         self.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
 
     def _wait_for_lock(self, tries: int) -> bool:
-        """Most commits take under a millisecond. SQLite's own pauses would soon be far longer."""
-        time.sleep(min(_FIRST_PAUSE * (tries + 1), _SLOWEST_PAUSE))
+        """Most commits take under a millisecond, and a busy writer leaves only short gaps.
+
+        SQLite's own pauses would soon be far longer than either.
+        """
+        time.sleep(min(_FIRST_PAUSE * max(1, tries - _FEW_PAUSES), _SLOWEST_PAUSE))
         return tries < self._pauses
 
     def _is_in_place(self) -> bool:

@@ -8,6 +8,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -34,6 +35,7 @@ from wakeful.store.tables.events import Event
 from wakeful.store.tables.log import Entry, Kind
 
 _PREFERENCES_SHOWN = 40
+_time_of_entry = lru_cache(1024)(show_brief_time)  # Each step renders the whole view again.
 
 
 def largest(settings: Settings) -> int:
@@ -248,7 +250,7 @@ def render(
 def _numbered(entry: Entry, zone: ZoneInfo) -> str:
     if entry.kind is Kind.BRIEFING:  # A briefing states the time itself.
         return f"#{entry.id} {entry.text}"
-    return f"#{entry.id} [{show_brief_time(entry.at, zone)}] {entry.text}"
+    return f"#{entry.id} [{_time_of_entry(entry.at, zone)}] {entry.text}"
 
 
 def _turn(entry: Entry) -> Assistant:
