@@ -11,14 +11,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from wakeful.config import prices, thrift
 from wakeful.config.settings import Settings
-from wakeful.config.tables.model import ModelChoice
 from wakeful.core.clock import race
 from wakeful.core.cost import Charge, Quote, Reservation
-from wakeful.core.errors import BadInput, CutOff, Failure, TimedOut, WakefulError
+from wakeful.core.errors import BadInput, WakefulError
 from wakeful.core.job import Limits
 from wakeful.core.times import day_start
+from wakeful.loop.charges import itemised, owed_after
 from wakeful.loop.loop import LimitReached, reached
 from wakeful.store.db.ledger import Ledger, LedgerError
 from wakeful.store.db.tx import Tx
@@ -166,34 +165,13 @@ async def reserved(
     except BaseException as error:
         # If this cannot be written, the whole reservation stands, as it does after a crash.
         with suppress(LedgerError):
-            await ledger.write(_settle, settings, account, row, _owed_after(error, reservation))
+            await ledger.write(_settle, settings, account, row, owed_after(error, reservation))
         raise
     charges = [reservation.charge or reservation.worst]
     if write_follows:
         ledger.write_with_next(_settle, settings, account, row, charges)
     else:
         await ledger.write(_settle, settings, account, row, charges)
-
-
-def _owed_after(error: BaseException, reservation: Reservation) -> Sequence[Charge]:
-    """Work out what a call that ended with this error may have cost."""
-    if reservation.charge:
-        return [reservation.charge]
-    if isinstance(error, TimedOut) or not isinstance(error, Failure | BadInput):
-        # We hung up, so we cannot know how long the provider went on thinking.
-        return [reservation.worst]
-    if isinstance(error, Failure) and error.charges:
-        return [_at_most(charge, reservation.worst) for charge in error.charges]
-    return [reservation.worst] if isinstance(error, CutOff) else []
-
-
-def _at_most(charge: Charge, worst: Charge) -> Charge:
-    """A failed request's charge is estimated from its bytes, and can exceed what it could cost."""
-    if charge.usage.counted > worst.usage.counted > 0:
-        charge = replace(charge, usage=worst.usage)
-    if charge.cost and worst.cost:
-        charge = replace(charge, cost=min(charge.cost, worst.cost))
-    return charge
 
 
 async def _wait_for_room(
@@ -300,7 +278,7 @@ def _settle(
     if not charges:
         spend.refund(tx, row)
         return
-    first, *others = (prices.itemised(each, _choices(settings), tx.now) for each in charges)
+    first, *others = (itemised(each, settings, tx.now) for each in charges)
     spend.settle(tx, row, first)
     for charge in others:
         spend.add(tx, account.purpose, account.subject, charge)
@@ -309,16 +287,6 @@ def _settle(
         settled = _without_open_calls(tx, day)
         if settled.share() >= BACKGROUND_SHARE:
             _warn(tx, settled, spent=False)
-
-
-def _choices(settings: Settings) -> list[ModelChoice]:
-    named = (
-        settings.triage.model,
-        thrift.cheap(settings.model),
-        *(role.model for role in settings.roles.values()),
-        settings.model,
-    )
-    return [choice for model in named if model for choice in (*model.fallback, model)]
 
 
 @asynccontextmanager
