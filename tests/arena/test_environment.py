@@ -88,6 +88,20 @@ def test_the_example_in_the_docs_runs(tmp_path, monkeypatch):
     assert "send_message" in [each["function"]["name"] for each in steps[0]["tools"]]
 
 
+def test_an_answer_that_chooses_no_option_is_exported_with_its_reward(tmp_path):
+    with ArenaEnv() as env:
+        env.reset(options={"scenario": "street-cleaning-away", "variation": 0})
+        rewards, over = [], False
+        while not over:
+            _, reward, over, _, _ = env.step("")
+            rewards.append(reward)
+        env.export(tmp_path / "steps.jsonl")
+
+    steps = [json.loads(line) for line in (tmp_path / "steps.jsonl").read_text().splitlines()]
+    assert [each["reward"] for each in steps] == rewards
+    assert any(each["conversation"].startswith("choice:") for each in steps)
+
+
 def test_discernment_and_memory_beat_silence_and_chatter():
     name, env = "correction-holds", ArenaEnv(triage=False)
     best, counts = play(env, name, discerning(remembers=True))

@@ -130,7 +130,7 @@ class ArenaEnv(gymnasium.Env[Chat, Action]):
         if not (episode := self._episode):
             raise gymnasium.error.ResetNeeded("there is no episode to export. Call reset() first.")
         about = _about(episode) | {"return": sum(self._rewards), "truncated": self._truncated}
-        steps = enumerate(zip(episode.player.exchanges, self._rewards, strict=False))
+        steps = enumerate(zip(episode.steps, self._rewards, strict=False))
         lines = (
             json.dumps(about | {"step": step, "reward": reward} | transcript.record(exchange))
             for step, (exchange, reward) in steps

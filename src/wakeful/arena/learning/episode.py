@@ -8,6 +8,7 @@ from queue import SimpleQueue
 
 from wakeful.arena.playing.play import Player
 from wakeful.arena.reporting.results import Agent
+from wakeful.arena.reporting.transcript import Exchange
 from wakeful.arena.stories.scenario import Scenario
 from wakeful.config.tables.model import ModelSettings
 from wakeful.core.clock import race
@@ -34,6 +35,8 @@ class Episode:
         thread = {**scenario.settings.get("thread", {}), "screening": False, "fold_after": "off"}
         unthrifty = replace(scenario, settings={**scenario.settings, "thread": thread})
         self.player = Player(unthrifty, agent, self, choice)
+        # The player's own record lacks an answer that chose no option, but that is a step too.
+        self.steps: list[Exchange] = []
         self._turns: SimpleQueue[_Turn | BaseException | None] = SimpleQueue()
         self._turn: _Turn | None = None
         self._stop: Future[None] = Future()
@@ -53,7 +56,9 @@ class Episode:
         request = self._turn.request
         size = fixed_size(request) + sum(map(size_of, request.messages))
         usage = Usage(size, size_of(message))
-        self._turn.reply.set_result(Reply(message, usage, self.choice.name, 0.0, cut_off))
+        reply = Reply(message, usage, self.choice.name, 0.0, cut_off)
+        self.steps.append(Exchange(self.player.now, request, reply))
+        self._turn.reply.set_result(reply)
         self._await_turn()
 
     def abandon(self) -> None:

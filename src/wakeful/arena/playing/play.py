@@ -159,6 +159,10 @@ class Player:
         # Reading a message may have started a timer for its answer.
         return await self._stage.settle()
 
+    @property
+    def now(self) -> datetime:
+        return self._stage.clock.now()
+
     async def _look(self) -> datetime:
         for moment, reaction in await self._stage.ledger.write(self._see):
             self._note(moment)
