@@ -34,14 +34,14 @@ async def test_a_follow_up_is_set_moved_listed_and_closed(world):
 
 async def test_the_closed_restaurant_is_told_with_its_entry(world):
     small = Small(world)
-    small.chooses({"preferences.questions.affects": "yes", "second_opinion": "advert"})
+    small.chooses({"second_opinion": "affects"})
     await calendar(world, entry("a", "Dinner at Luna", "04T1930"))
 
     receive(world, "From our kitchen", "We rest tonight.", "Luna <news@luna.example>", **LIST)
     await world.wait("5s")
 
     (told,) = world.told("message")
-    assert "We rest tonight." in told and "> Dinner at Luna, Mon 2027-01-04 19:30" in told
+    assert "We rest tonight." in told and "> Dinner at Luna, Mon 04 Jan 19:30" in told
 
 
 @pytest.mark.parametrize(("answers", "state"), [("yes", "done"), ("no", "open")])

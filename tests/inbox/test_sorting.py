@@ -80,10 +80,10 @@ async def test_a_large_pile_is_read_grouped_within_a_budget(world):
 @pytest.mark.parametrize(
     ("answer", "verdict", "reason"),
     [
-        ("others", "later", 'took it for "others"'),
-        ("request", "wake", 'took it for "request"'),
-        ({"others": 0.4, "request": 0.35, "problem": 0.25}, "wake", 'took it for "request"'),
-        ({"request": 0.4, "thanks": 0.35, "others": 0.25}, "later", 'took it for "thanks"'),
+        ("chat", "later", 'took it for "chat"'),
+        ("decision", "wake", 'took it for "decision"'),
+        ({"chat": 0.4, "decision": 0.35, "problem": 0.25}, "wake", 'took it for "decision"'),
+        ({"decision": 0.3, "settled": 0.45, "chat": 0.25}, "later", 'took it for "settled"'),
         ("Perhaps", "wake", "no second opinion"),
         (Failure(ErrorClass.TRANSIENT, "503"), "wake", "no second opinion"),
     ],
@@ -97,7 +97,7 @@ async def test_a_model_gets_only_the_doubtful_and_may_be_down(world, answer, ver
     [question] = world.model.choices.requests
     assert "> try restarting it" in question.text
     if isinstance(answer, dict):
-        assert event.score == pytest.approx(answer["request"] + answer.get("problem", 0))
+        assert event.score == pytest.approx(answer["decision"] + answer.get("problem", 0))
     assert event.verdict == verdict and reason in event.reason
     assert ("restarting" in world.model.thread.seen) == (verdict == "wake")
 

@@ -101,6 +101,7 @@ class Details:
     plain: PlainVerdict | None = None  # It is set if either of those two has anything.
     by_rule: bool = False  # One of the owner's triage rules gave the verdict.
     note: str = ""  # The Note that it woke the thread for, though triage would have let it wait.
+    second_look: bool = False  # Triage was sure that it can wait, but a model is to read it.
     unflagged: Score | None = None  # Its score if its sender had not marked it as urgent.
     opinion: str = ""  # The kind of message that a second opinion took it for, if it matters.
     screened: str = ""  # What screening took it for. See thread/screening/.

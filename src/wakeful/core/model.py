@@ -202,6 +202,7 @@ class Decision:
     model: str  # The model that answered, as provider/name.
     cost: float | None = None  # In US dollars, or None if the price is unknown.
     passed_over: tuple[Failure, ...] = ()  # The failures of models earlier in the fallback list.
+    is_calibrated: bool = False  # The probabilities were fitted to examples, so 0.9 means it.
 
 
 # Called with the reply so far, in which a tool call's arguments may be incomplete.

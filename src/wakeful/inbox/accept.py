@@ -74,7 +74,9 @@ def accept(tx: Tx, items: Iterable[Incoming], source: str | None, settings: Sett
         doubted = is_worth_asking(verdict, settings)
         if doubted or not (verdict.wake or verdict.by_rule):
             news = notes.with_note(tx, noted, news, settings)
-            doubted &= not news.details.note  # A second opinion would not see the Note.
+            doubted &= not news.details.note  # The thread will read it beside that Note.
+            if not doubted and notes.is_worth_reading(tx, noted, news, settings):
+                news, doubted = replace(news, details=replace(news.details, second_look=True)), True
         news = heeding.with_bearings(
             tx, standing, event, news, doubted=doubted, by_rule=verdict.by_rule
         )

@@ -5,8 +5,8 @@ affects the owner's plans.
 """
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Literal
@@ -14,13 +14,12 @@ from typing import Literal
 from wakeful import prompts
 from wakeful.config.settings import Settings
 from wakeful.core.errors import ErrorClass, Failure
-from wakeful.core.model import Decision, Question
-from wakeful.core.preference import Bearing, Origin
-from wakeful.core.text import head, one_line, quote
-from wakeful.inbox import heeding
+from wakeful.core.preference import Bearing, Fit, Origin
+from wakeful.core.text import head, one_line
+from wakeful.inbox import background, heeding, opinion
 from wakeful.inbox.accept import as_it_came
 from wakeful.inbox.agenda import touching
-from wakeful.inbox.triage.text import wording
+from wakeful.inbox.opinion import Kind, Opinion
 from wakeful.loop.budget import Account, OverBudget, reserved
 from wakeful.loop.meter import Meter, Models
 from wakeful.preferences import asking, cues, keeping, matching
@@ -34,14 +33,9 @@ logger = logging.getLogger(__name__)
 
 # After a failure the model is not asked for this long, so that a backlog does not wait on it.
 _REST = timedelta(minutes=5)
-_A_RECEIPT = 0.85
-
-
-@dataclass(frozen=True)
-class Opinion:
-    kind: str  # one of the question's options
-    matters: bool
-    chance: float | None  # This is the chance that it matters, if the model gives probabilities.
+# An event needs this chance of mattering. It needs more if triage was sure that it can wait.
+_ENOUGH, _AGAINST_TRIAGE = 0.4, 0.6
+_LIKELY = 0.5
 
 
 class SecondOpinions:
@@ -61,8 +55,8 @@ class SecondOpinions:
             try:
                 for bearing in filter(heeding.is_open, event.details.preferences):
                     event = await self._settle(event, bearing, settings)
-                if _needs_opinion(event):
-                    event = await self._ask(event, settings, self._time_left(event))
+                if _needs_opinion(event, settings):
+                    event = await self._ask(event, settings)
                 if event.verdict == "later" and touching.needs_asking(event):
                     event = await self._weigh(event, settings)
                 is_answered = True
@@ -129,47 +123,69 @@ class SecondOpinions:
             await self._ledger.write(preferences.set_cues, found.id, kept)
         return now
 
-    async def _ask(self, event: Event, settings: Settings, timeout: timedelta) -> Event:
-        ledger = self._ledger
-        score = event.score or 0.0
-        account = Account("triage", f"event:{event.id}", optional=True)
-        if settings.triage.jev:
+    async def _ask(self, event: Event, settings: Settings) -> Event:
+        ledger, account = self._ledger, Account("triage", f"event:{event.id}", optional=True)
+        if jev := settings.triage.jev:
             from wakeful.models.jev import chance
 
-            text = describe(event, settings)
-            home, reserve = ledger.home.root, partial(reserved, ledger, settings, account)
             score = await chance(
-                settings.triage.jev,
+                jev,
                 prompts.render("second_opinion.for_jev"),
-                text,
-                home,
+                opinion.case_of(event, (), settings).shown(),
+                ledger.home.root,
                 ledger.clock,
-                reserve,
+                partial(reserved, ledger, settings, account),
             )
-            wake = score >= 0.5
-            word, view = "matters", f"Jev said that it {'matters' if wake else 'can wait'}"
-        elif settings.opinion_model or event.details.foreign:
-            question = replace(question_about(event, settings), timeout=timeout)
-            decision = await self._meter(settings).choose(question, account)
-            opinion = _read_opinion(decision, event)
-            word, wake = opinion.kind, opinion.matters
-            if opinion.chance is not None:  # With a bare word, the score stays the classifier's.
-                score = opinion.chance
-            overruled = ", but it sells nothing" if wake and word == "advert" else ""
-            view = f'the triage model took it for "{word}"{overruled}'
-        else:
+            view = f"Jev said that it {'matters' if score >= _LIKELY else 'can wait'}"
+            return _judged(event, "matters" if score >= _LIKELY else "", score, view)
+        if not (settings.opinion_model or event.details.foreign):
             return event
-        if event.grave and event.verdict == "wake" and not wake:
-            # A small model's mistake must not bury an emergency. The thread can still keep quiet.
-            return replace(event, reason=f"{event.reason}; {view}, but it reads as grave")
-        reason = f"{event.reason}; {view}"
-        details = replace(event.details, opinion=word if wake else "")
-        verdict: Literal["wake", "later"] = "wake" if wake else "later"
-        return replace(event, verdict=verdict, score=score, reason=reason, details=details)
+        known = await ledger.read(background.closest, event, settings)
+        question = opinion.question(opinion.case_of(event, known, settings))
+        question = replace(question, timeout=self._time_left(event))
+        decision = await self._meter(settings).choose(question, account)
+        chances = decision.probabilities or {decision.option: 1.0}
+        found = Opinion.from_answer(chances, event, known, settings)
+        if any(each.holds for each in event.details.preferences):
+            return _past_its_mutes(event) if found.of(Kind.WANTED) >= _LIKELY else event
+        matters = found.chance >= (_AGAINST_TRIAGE if event.details.second_look else _ENOUGH)
+        kind = found.likeliest(matters=matters).value
+        # With a bare word, the score stays the classifier's.
+        score = found.chance if decision.probabilities else event.score or 0.0
+        event = _judged(
+            event, kind if matters else "", score, f'the triage model took it for "{kind}"'
+        )
+        return event if matters else _without_guessed_touches(event)
 
 
-def _needs_opinion(event: Event) -> bool:
+def _judged(event: Event, kind: str, score: float, view: str) -> Event:
+    """`kind` is empty if the event can wait."""
+    if event.grave and event.verdict == "wake" and not kind:
+        # A small model's mistake must not bury an emergency. The thread can still keep quiet.
+        return replace(event, reason=f"{event.reason}; {view}, but it reads as grave")
+    verdict: Literal["wake", "later"] = "wake" if kind else "later"
+    details, reason = replace(event.details, opinion=kind), f"{event.reason}; {view}"
+    return replace(event, verdict=verdict, score=score, reason=reason, details=details)
+
+
+def _past_its_mutes(event: Event) -> Event:
+    """It reads like an exception that the owner made, and in doubt a mute lets an event wake."""
+    after = (replace(b, state=Fit.MAYBE) if b.holds else b for b in event.details.preferences)
+    view = "the triage model took it for an exception that you made"
+    return _judged(_with_bearings(event, after), Kind.WANTED.value, 1.0, view)
+
+
+def _without_guessed_touches(event: Event) -> Event:
+    """The model has seen those entries beside the event, so they need no question of their own."""
+    kept = tuple(each for each in event.details.touches if each.state != "maybe")
+    return replace(event, details=replace(event.details, touches=kept))
+
+
+def _needs_opinion(event: Event, settings: Settings) -> bool:
     plain = event.details.plain
+    is_muted = any(each.holds and each.unless for each in event.details.preferences)
+    if is_muted and settings.opinion_model and not settings.triage.jev:
+        return True
     return not plain or (plain.doubted and not heeding.is_decided(event))
 
 
@@ -185,72 +201,3 @@ def _decide(tx: Tx, judged: Event, settings: Settings) -> None:
         events.decide(tx, judged, settings.thread.wakes_per_source)
         events.set_details(tx, judged.id, judged.details)
         heeding.respect_quiet(tx, judged.id)
-
-
-def question_about(event: Event, settings: Settings) -> Question:
-    kinds = prompts.lookup("second_opinion.matters") | prompts.lookup("second_opinion.waits")
-    listed = "\n".join(f"{kind}: {meaning}" for kind, meaning in kinds.items())
-    owner = prompts.render("second_opinion.example_owner")
-    examples = tuple(
-        (_as_shown(owner, each["sender"], each["text"]), each["kind"])
-        for each in prompts.lookup("second_opinion.examples")
-    )
-    instructions = prompts.render("second_opinion.instructions", kinds=listed)
-    return Question(instructions, describe(event, settings), tuple(kinds), examples)
-
-
-def kinds_that_matter(event: Event) -> set[str]:
-    mattering = set(prompts.lookup("second_opinion.matters"))
-    # A small model says "advert" when it has no idea, and the classifier's verdict then stands.
-    is_its_verdict = event.verdict == "wake" and not (event.details.foreign or event.details.note)
-    if is_its_verdict and not _could_sell(event):
-        mattering.add("advert")
-    return mattering
-
-
-def chance_that_it_matters(odds: Mapping[str, float], event: Event) -> float:
-    # A small model is sure of a real receipt, and half takes any notice from an office for one.
-    doubtful = paid if (paid := odds.get("paid", 0)) < _A_RECEIPT else 0
-    return min(sum(odds.get(kind, 0) for kind in kinds_that_matter(event)) / (1 - doubtful), 1.0)
-
-
-def _read_opinion(decision: Decision, event: Event) -> Opinion:
-    """Sum the probabilities of the kinds that matter, since a model may be torn between two."""
-    mattering = kinds_that_matter(event)
-    if not (odds := decision.probabilities):
-        return Opinion(decision.option, decision.option in mattering, None)
-    chance = chance_that_it_matters(odds, event)
-    matters = chance >= 0.5
-    agreeing = (kind for kind in odds if (kind in mattering) == matters)
-    return Opinion(max(agreeing, key=odds.__getitem__), matters, chance)
-
-
-def _could_sell(event: Event) -> bool:
-    signals, words = event.details.signals, wording.read(event.title, event.body)
-    mailed = signals.bulk or (signals.automated and signals.kind == "mail")
-    return bool(mailed or words.selling or "footer" in words.tags)
-
-
-def describe(event: Event, settings: Settings) -> str:
-    details, owner = event.details, settings.owner
-    name = owner.name or details.me or next(iter(owner.handles), "")
-    if (me := details.me) and "@" not in me and me.casefold() != name.casefold():
-        name = f"{name} ({me})"
-    stream = details.stream
-    where = f" in {stream}" if stream.startswith("#") else ""
-    earlier = [
-        prompts.render(
-            "second_opinion.earlier",
-            sender=one_line(each.sender, 80),
-            body=one_line(each.body, 200),
-        )
-        for each in details.context[-3:]
-    ]
-    text = "\n".join(filter(None, (one_line(event.title), *earlier, head(event.body, 250))))
-    return _as_shown(name, f"{event.sender or event.source}{where}", text)
-
-
-def _as_shown(owner: str, sender: str, text: str) -> str:
-    owner = one_line(owner, 80)
-    message = quote(prompts.render("second_opinion.sender", sender=one_line(sender), text=text))
-    return prompts.render("second_opinion.message", owner=owner, message=message)

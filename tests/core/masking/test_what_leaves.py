@@ -14,7 +14,7 @@ from tests.support.world import World
 from wakeful.config.home import Home
 from wakeful.core.event import Incoming, Signals
 from wakeful.core.masking import CODE
-from wakeful.inbox import second_opinion
+from wakeful.inbox import opinion
 from wakeful.inbox.accept import accept
 from wakeful.owner.pages import inbox
 from wakeful.store.care import erasure, remasking, retention
@@ -89,7 +89,7 @@ async def test_an_event_that_wakes_or_waits_is_masked_for_every_reader(world):
     assert "QX7P2M costs 1299 EUR" in world.model.jobs.seen
     assert world.do(log.search, OTP, 5) == []
     for event in world.do(events.inbox, None):
-        assert OTP not in repr(event) + second_opinion.describe(event, world.settings())
+        assert OTP not in repr(event) + opinion.case_of(event, (), world.settings()).shown()
 
 
 async def test_the_owner_reads_it_in_the_console_until_it_is_forgotten(world):

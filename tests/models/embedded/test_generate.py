@@ -1,13 +1,17 @@
 from dataclasses import replace
+from math import log
 from threading import Event
 
 import pytest
 
 from tests.models.embedded.stand_in import EchoEngine
-from wakeful.models.embedded import chatml
+from wakeful.inbox import opinion
+from wakeful.models.embedded import chatml, fitted
 from wakeful.models.embedded.caches import KEPT, PARKED_JOBS
 from wakeful.models.embedded.generate import Writer
+from wakeful.models.embedded.model import order_of
 from wakeful.models.embedded.pipe import Order
+from wakeful.thread.guide import asking
 
 CHARTER = "Stay awake. " * 20
 
@@ -139,3 +143,34 @@ def test_a_cache_folder_that_cannot_be_written_costs_no_answer(restart, cache):
     cache.write_text("a file where the folder should be")
 
     assert write(restart(), order("hello")).text == "hello"
+
+
+def test_fitted_weights_answer_only_their_own_question_and_only_for_the_default_model(
+    restart, monkeypatch
+):
+    def weigh(self, slot, prompt, candidates):
+        return dict.fromkeys(candidates, 1 / len(candidates)), 0
+
+    asked = replace(order("yes"), options=["yes", "no"], is_default_model=True)
+    nothing = [0] * len(fitted.TOKENS)
+    weights = fitted.Fitted("", 1.0, {"yes": 0, "no": log(3)}, {"yes": nothing, "no": nothing})
+    monkeypatch.setattr(fitted, "shipped", lambda: {fitted.fingerprint(asked): weights})
+
+    monkeypatch.setattr(EchoEngine, "weigh", weigh, raising=False)
+
+    assert write(restart(), asked).probabilities == pytest.approx({"yes": 0.25, "no": 0.75})
+    assert write(restart(), replace(asked, is_default_model=False)).text == "yes"
+    assert write(restart(), replace(asked, system="Be brief.")).text == "yes"
+
+
+def test_the_shipped_weights_were_fitted_to_todays_prompts():
+    """If this fails, run `python -m training.questions`."""
+    questions = [
+        opinion.question(opinion.Case("Sam", "Monday", [], "mail", "Ann", "Hello")),
+        asking.question("guide.storing", "Hello"),
+        asking.question("guide.claim", "Hello"),
+    ]
+
+    assert {key: set(each.weights) for key, each in fitted.shipped().items()} == {
+        fitted.fingerprint(order_of(each)): set(each.options) for each in questions
+    }

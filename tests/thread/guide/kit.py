@@ -18,6 +18,7 @@ _USUAL = {
     "guide_times.overnight": "clock",
     "guide_times.given": "clock",
     "guide.claim": "talk",
+    "guide.storing": {"nothing": 0.0, "note": 0.5, "quiet": 0.5},  # It corrects nothing.
 }
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from tests.preferences.kit import prefer
 from wakeful.core.acquaintance import Acquaintance
+from wakeful.inbox import notes
 from wakeful.store.tables import events, preferences
 
 PIPE = {"sender": "Ann Roy", "title": "Kitchen", "body": "Sam, please ring the plumber today."}
@@ -19,7 +20,7 @@ BULLETIN = {
 
 @pytest.fixture(autouse=True)
 def it_matters(small):
-    small.chooses({"second_opinion": "request", "guide_events.decision": "no"})
+    small.chooses({"second_opinion": "problem", "guide_events.decision": "no"})
     small.chooses({"guide_events.known": "no"})
 
 
@@ -50,15 +51,6 @@ async def test_what_wants_a_yes_or_a_no_is_a_question(world, small):
     assert [message.kind for message in world.messages()] == ["question"]
 
 
-@pytest.mark.parametrize(("paid", "told"), [(0.6, 1), (0.9, 0)])
-async def test_only_a_sure_receipt_outweighs_a_problem(world, small, paid, told):
-    small.chooses({"second_opinion": {"paid": paid, "problem": 1 - paid}})
-
-    await arrive(world, PIPE)
-
-    assert len(world.messages("message")) == told
-
-
 async def test_an_advert_that_calls_itself_urgent_stays_unsaid(world, small):
     small.chooses({"second_opinion": "advert"})
 
@@ -78,13 +70,45 @@ async def test_a_mute_keeps_a_persons_mail_back_only_if_it_names_them(world, sma
     assert len(world.messages("message")) == told
 
 
-async def test_nothing_grave_is_kept_back_whatever_the_model_says(world, small):
+async def test_a_models_bare_word_keeps_nothing_grave_back(world, small):
     small.chooses({"second_opinion": "paid"})
     body = "A new device signed in to your account and added a payee. If this was not you, call us."
 
     await arrive(world, {"sender": "Prairie Bank", "title": "New payee", "body": body})
 
     assert len(world.messages("message")) == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "chance", "told"), [("settled", 0.95, 0), ("settled", 0.8, 1), ("advert", 1, 1)]
+)
+async def test_only_calibrated_certainty_keeps_back_what_reads_as_grave(
+    world, small, monkeypatch, kind, chance, told
+):
+    async def calibrated(question, choose=world.model.choose):
+        return replace(await choose(question), is_calibrated=True)
+
+    monkeypatch.setattr(world.model, "choose", calibrated)
+    small.chooses({"second_opinion": {kind: chance, "problem": 1 - chance}})
+    body = "A new device signed in to your account and added a payee. If this was not you, call us."
+
+    await arrive(world, {"title": "New sign-in", "body": body})
+
+    assert world.do(events.get, 1).grave
+    assert len(world.messages("message")) == told
+
+
+@pytest.mark.parametrize(("muted", "told"), [(False, 1), (True, 0)])
+async def test_nothing_is_unwanted_unless_the_owner_has_refused_something(
+    world, small, muted, told
+):
+    if muted:
+        prefer(world, "mute", "household chores")
+    small.chooses({"second_opinion": {"unwanted": 0.9, "decision": 0.1}})
+
+    await arrive(world, PIPE)
+
+    assert len(world.messages("message")) == told
 
 
 async def test_the_same_news_is_told_once(world, small):
@@ -96,21 +120,58 @@ async def test_the_same_news_is_told_once(world, small):
     assert len(world.messages("message")) == 1
 
 
-@pytest.mark.parametrize(("touches", "told"), [("yes", 1), ("no", 0)])
-async def test_a_bulletin_is_read_if_it_shares_words_with_a_note(world, small, touches, told):
+def reads_bulletins_as(small, kind):
+    small.chooses({"second_opinion": lambda text: kind if "seven" in text else "routine"})
+
+
+@pytest.mark.parametrize(("kind", "told"), [("affects", 1), ("elsewhere", 0)])
+async def test_a_bulletin_is_read_beside_a_note(world, small, kind, told):
     note(world, "Sam runs the Harbour race on Sunday.")
-    small.chooses({"guide_events.trouble": "yes", "preferences.questions.affects": touches})
+    reads_bulletins_as(small, kind)
 
     await arrive(world, BULLETIN, BULLETIN | {"sender": "Shoe Barn", "body": "Two for one, Sam."})
 
     assert len(world.messages("message")) == told
-    assert world.do(events.count, "new") == 1
+    assert world.do(events.count, "new") == 2 - told
+    assert "> Note: Sam runs the Harbour race" in world.model.choices.requests[0].text
+
+
+async def test_a_bulletin_is_not_read_while_nothing_is_known(world):
+    await arrive(world, BULLETIN)
+
+    assert not world.model.choices.requests
+
+
+async def test_a_days_second_looks_are_limited_and_some_kept_for_shared_words(
+    world, small, monkeypatch
+):
+    monkeypatch.setattr(notes, "MOST_READ", 4)
+    note(world, "Sam runs the Harbour race on Sunday.")
+    reads_bulletins_as(small, "routine")
+    offers = [BULLETIN | {"sender": "Shoe Barn", "body": f"{n} for one."} for n in range(5)]
+
+    await arrive(world, *offers, *[BULLETIN] * 5)
+
+    assert ["seven" in each.text for each in world.model.choices.requests] == [0, 0, 1, 1]
+
+
+async def test_with_no_word_in_common_the_model_picks_what_is_shown_beside_it(world, small):
+    note(world, "Sam is a vegetarian.\n- Sam oversleeps.\n- Sam has a cat.")
+    reads_bulletins_as(small, "affects")
+    small.chooses(
+        {"preferences.questions.affects": lambda text: "yes" if "overs" in text else "no"}
+    )
+
+    await arrive(world, BULLETIN)
+
+    (told,) = world.told("message")
+    assert "> Sam oversleeps." in told and "vegetarian" not in told
 
 
 async def test_a_fact_told_after_outside_news_is_still_the_owners_own(world, small):
     await arrive(world, PIPE)
-    small.chooses({"guide.reaction": "other", "guide_events.trouble": "yes"})
-    small.chooses({"preferences.questions.affects": "yes"})
+    small.chooses({"guide.reaction": "other"})
+    reads_bulletins_as(small, "affects")
     small.takes_it_for("note")
     await world.say("I run the Harbour race on Sunday")
 
@@ -122,35 +183,51 @@ async def test_a_fact_told_after_outside_news_is_still_the_owners_own(world, sma
 async def test_trouble_deep_in_a_bulletin_is_told_beside_a_remark_in_passing(world, small):
     world.model.forms.otherwise = world.model.thread.otherwise = "Good luck."
     await world.say("I run the Harbour race on Sunday")
-    small.chooses({"guide_events.trouble": lambda text: "yes" if "seven" in text else "no"})
-    small.chooses({"preferences.questions.affects": "yes"})
+    reads_bulletins_as(small, "affects")
 
-    await arrive(world, BULLETIN | {"body": "The vests are in. " * 60 + BULLETIN["body"]})
+    await arrive(world, BULLETIN | {"body": "The vests are in. " * 300 + BULLETIN["body"]})
 
     (told,) = world.told("message")
     assert "now starts at seven" in told and "I run the Harbour race" in told
 
 
-@pytest.mark.parametrize(
-    ("stance", "about", "told"), [("ignore", "yes", 0), ("ignore", "no", 1), ("fact", "yes", 1)]
-)
-async def test_a_note_can_rule_a_subject_out(world, small, stance, about, told):
-    note(world, "The kitchen is Lee's business.")
-    small.chooses({"guide_events.stance": stance, "preferences.questions.about": about})
-    small.chooses({"guide_events.trouble": "no"})
-    world.model.forms.otherwise = '{"topic": "kitchen"}'
+@pytest.mark.parametrize("is_removed", [False, True])
+async def test_the_words_of_a_mute_are_shown_beside_a_persons_mail_while_it_lasts(
+    world, small, is_removed
+):
+    small.takes_it_for("mute")
+    small.fills(topic="the kitchen", still_tell="never", when="")
+    await world.say("Nothing more on the kitchen")
+    if is_removed:
+        await world.say("/undo 1")
+    small.chooses(
+        {"second_opinion": lambda text: "unwanted" if "Nothing more" in text else "problem"}
+    )
 
-    await arrive(world, PIPE)
+    await arrive(world, PIPE | {"sender": "Ann Roy <ann@example.org>"})
+
+    assert len(world.messages("message")) == is_removed
+
+
+@pytest.mark.parametrize(("kind", "told"), [("wanted", 1), ("unwanted", 0)])
+async def test_an_exception_that_the_narrow_question_missed_comes_through(world, small, kind, told):
+    prefer(world, "mute", "the race", unless="its time changes")
+    small.chooses({"preferences.questions.about": "yes", "preferences.questions.exception": "no"})
+    reads_bulletins_as(small, kind)
+
+    await arrive(world, BULLETIN)
 
     assert len(world.messages("message")) == told
 
 
-@pytest.mark.parametrize(("reach", "told"), [("people", 0), ("notices", 1)])
-async def test_a_mute_of_a_group_covers_what_its_members_write(world, small, reach, told):
-    prefer(world, "mute", "the kitchen committee", words="Nothing from the kitchen committee")
-    small.chooses({"guide_events.reach": reach, "preferences.questions.about": "yes"})
+@pytest.mark.parametrize(("senders", "told"), [((), 0), (("elm.example",), 1)])
+async def test_an_advert_on_an_alerts_topic_is_told_only_if_its_sender_was_named(
+    world, small, senders, told
+):
+    prefer(world, "alert", "the race", senders=senders)
+    small.chooses({"preferences.questions.about": "yes", "second_opinion": "advert"})
 
-    await arrive(world, PIPE | {"sender": "Ann Roy <ann@example.org>"})
+    await arrive(world, BULLETIN | {"sender": "Elm <news@elm.example>"})
 
     assert len(world.messages("message")) == told
 

@@ -1,18 +1,22 @@
 """What the guide makes of the owner's messages, given what a small model says of them."""
 
+import json
 from unittest.mock import AsyncMock, Mock
 
 import pytest
 
+from tests.followups.kit import calendar
 from tests.support.model import text_of
 from tests.thread.guide.kit import outcomes
 from wakeful import prompts
 from wakeful.config.memory import Memory
 from wakeful.core.errors import ErrorClass, Failure
-from wakeful.store.tables import chats, jobs, preferences
+from wakeful.core.sentences import sentences_of
+from wakeful.core.when import Offset
+from wakeful.store.tables import calendar_rules, chats, jobs, preferences
 from wakeful.thread.guide import work
-from wakeful.thread.guide.asking import sentences_of
 from wakeful.thread.guide.intents import INTENTS
+from wakeful.thread.guide.task import Task
 
 
 def rules(world):
@@ -23,7 +27,7 @@ def test_every_intent_can_be_reached_and_every_option_leads_somewhere():
     questions = prompts.lookup("guide_intents")
     options = {option for name in questions for option in outcomes(name)}
 
-    assert options | {"link"} == INTENTS.keys() | questions.keys()
+    assert options | {"link", "each_event"} == INTENTS.keys() | questions.keys()
 
 
 @pytest.mark.parametrize(
@@ -48,6 +52,41 @@ async def test_talk_is_shown_the_conversation_and_no_tools(world, small):
     assert world.told() == ["Hello!", "Fine."]
     assert [each.text for each in request.messages[-3:]] == ["hi", "Hello!", "How are you?"]
     assert not request.tools
+
+
+async def test_a_request_in_passing_is_stored_and_the_question_beside_it_answered(world, small):
+    small.chooses({"guide.storing": "mute", "guide.claim": "promise"})
+    small.fills(topic="the raffle", still_tell="never", when="")
+    world.model.thread.will("Seven minutes. I will leave the raffle out.")
+
+    await world.say("How long does an egg take? I have had it with the raffle, by the way.")
+
+    assert [each.topic for each in world.do(preferences.active)] == ["the raffle"]
+    assert world.told("answer") == ["Seven minutes. I will leave the raffle out."]
+
+
+async def test_a_remark_that_reads_like_a_reminder_is_only_answered(world, small):
+    small.takes_it_for("remind", 0.65)
+    small.chooses({"guide.storing": {"nothing": 0.9, "remind": 0.1}})
+    world.model.thread.will("Good luck.")
+
+    await world.say("The bike is in the shop, and I need it on Wednesday")
+
+    assert world.told() == ["Good luck."]
+
+
+async def test_an_order_for_each_trip_is_a_calendar_rule_and_no_alert(world, small):
+    await calendar(world)
+    small.takes_it_for("alert")
+    small.chooses({"guide.storing": "each_event"})
+    form = {"topic": "flights", "words": ["flight"], "tell": "on_arrival", "unit": "hours"}
+    world.model.jobs.will(json.dumps(form | {"amount": 0}))
+
+    await world.say("Each time I fly, send the hotel's address once I am there")
+
+    (rule,) = world.do(calendar_rules.active)
+    assert (rule.topic, rule.timing) == ("flights", Offset("end"))
+    assert "hotel's address" in rule.task and not world.do(preferences.active)
 
 
 async def test_a_promise_made_in_talk_is_not_passed_on(world, small):
@@ -215,6 +254,18 @@ async def test_only_a_yes_starts_a_job_that_was_offered(world, small):
     await world.say("Is it seven yet?")
 
     assert not world.do(jobs.latest, 1)
+
+
+async def test_what_is_said_beside_a_question_is_not_sent_to_the_search(world, small, monkeypatch):
+    monkeypatch.setattr(Task, "has", lambda *_: True)
+    monkeypatch.setattr(Task, "call", call := AsyncMock(return_value=Mock(has_receipt=True)))
+    small.takes_it_for("search")
+    small.chooses({"guide_intents.search": "public"})
+    small.fills(words=["cheap", "dinner"])
+
+    await world.say("I have lost my card, the one ending 6843. What is a cheap dinner?")
+
+    call.assert_awaited_once_with("search_web", query="cheap dinner")
 
 
 async def test_a_question_about_the_owners_papers_is_not_searched_for_on_the_web(world, small):

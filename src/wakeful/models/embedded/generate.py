@@ -3,14 +3,14 @@
 import contextlib
 import json
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
 from typing import Any
 
 from wakeful.core.errors import TooLong
-from wakeful.models.embedded import chatml
+from wakeful.models.embedded import chatml, fitted
 from wakeful.models.embedded.caches import Cache, SnapshotStore
 from wakeful.models.embedded.engine import Engine, Slot
 from wakeful.models.embedded.pipe import Order, Written
@@ -33,6 +33,12 @@ class Writer:
         if is_unchecked and order.schema is not None and not _fits(written.text, order.schema):
             return self.write(replace(order, begun=""), stop, tell)
         return written
+
+    def features(self, order: Order) -> list[float]:
+        """What weights for this order's question would be applied to, and so are fitted to."""
+        cache = self._caches[Slot.QUESTION]
+        cache.turn_to(order.conversation, chatml.render(order, self._engine).tokens)
+        return _Work(self._engine, cache, order, Event()).features()
 
 
 class _Work:
@@ -106,15 +112,29 @@ class _Work:
         return Written("finished", text, count)
 
     def _choose(self) -> Written:
-        end = self._engine.markup(chatml.END)
-        spellings = {option: self._engine.plain(option) + end for option in self._order.options}
-        probabilities = self._weigh(spellings, [])
+        if weights := fitted.for_order(self._order):
+            probabilities = weights.chances(self.features())
+        else:
+            end = self._engine.markup(chatml.END)
+            spellings = {each: self._engine.plain(each) + end for each in self._order.options}
+            probabilities = self._weigh(spellings, [])
         return Written(
             "finished",
             max(probabilities, key=probabilities.__getitem__),
             output=1,
             probabilities=probabilities,
+            is_calibrated=bool(weights),
         )
+
+    def features(self) -> list[float]:
+        return fitted.features(self._odds([], fitted.TOKENS))
+
+    def _odds(self, start: list[int], candidates: Sequence[int]) -> dict[int, float]:
+        prompt = self._wanted + start
+        odds, cached = self._engine.weigh(self._cache.slot, prompt, candidates)
+        self._found_cached.append(cached)
+        self._cache.tokens = prompt
+        return odds
 
     def _weigh(self, spellings: Mapping[str, list[int]], start: list[int]) -> dict[str, float]:
         """Share a probability of 1 among options whose tokens all begin with `start`."""
@@ -123,12 +143,8 @@ class _Work:
         branches: dict[int, dict[str, list[int]]] = defaultdict(dict)
         for option, tokens in spellings.items():
             branches[tokens[len(start)]][option] = tokens
-        odds = dict.fromkeys(branches, 1.0)
-        if len(branches) > 1:
-            prompt = self._wanted + start
-            odds, cached = self._engine.weigh(self._cache.slot, prompt, list(branches))
-            self._found_cached.append(cached)
-            self._cache.tokens = prompt
+        is_a_fork = len(branches) > 1
+        odds = self._odds(start, list(branches)) if is_a_fork else dict.fromkeys(branches, 1.0)
         return {
             option: odds[token] * share
             for token, branch in branches.items()

@@ -15,7 +15,7 @@ from wakeful.core.times import show_duration
 from wakeful.models.choosing import as_request
 from wakeful.models.embedded import pipe
 from wakeful.models.embedded.process import Child
-from wakeful.models.embedded.setup.weights import Weights, cache_folder, is_gguf, locate
+from wakeful.models.embedded.setup.weights import DEFAULT, Weights, cache_folder, is_gguf, locate
 from wakeful.models.embedded.turns import Turns
 
 # With -P, no file in the working directory can pass for a module.
@@ -36,8 +36,8 @@ class EmbeddedModel:
         self._closed = False
 
     async def complete(self, request: Request, progress: Progress | None = None) -> Reply:
-        weights = self._weights()
-        written, queued = await self._carry_out(weights, self._order(request), request, progress)
+        weights, order = self._weights(), _order(request, self._choice.reply_tokens)
+        written, queued = await self._carry_out(weights, order, request, progress)
         return Reply(
             Assistant(written.text.strip()),
             _usage(written),
@@ -51,10 +51,11 @@ class EmbeddedModel:
         if not question.options:
             raise Failure(ErrorClass.INVALID, "A question needs at least one option.")
         weights, request = self._weights(), as_request(question, _ROOM_FOR_AN_OPTION)
-        order = replace(self._order(request), options=list(question.options))
+        order = replace(order_of(question), is_default_model=weights.name == DEFAULT)
         written, _ = await self._carry_out(weights, order, request, None)
         name = f"embedded/{weights.name}"
-        return Decision(written.text, written.probabilities, _usage(written), name, cost=0.0)
+        decision = Decision(written.text, written.probabilities, _usage(written), name, cost=0.0)
+        return replace(decision, is_calibrated=written.is_calibrated)
 
     def price(self, usage: Usage) -> float | None:
         return 0.0
@@ -111,18 +112,6 @@ class EmbeddedModel:
             )
         return weights
 
-    def _order(self, request: Request) -> pipe.Order:
-        return pipe.Order(
-            request.conversation,
-            request.system,
-            _with_roles(request.examples),
-            _with_roles(request.messages),
-            None if request.schema is None else dict(request.schema),
-            request.max_tokens,
-            least_room=min(request.max_tokens, self._choice.reply_tokens),
-            is_extended=request.is_extended,
-        )
-
     async def _write(
         self,
         weights: Weights,
@@ -161,6 +150,24 @@ class EmbeddedModel:
             await child.start([*self._program, *map(str, arguments)])
             self._child = child
             return child
+
+
+def order_of(question: Question) -> pipe.Order:
+    order = _order(as_request(question, _ROOM_FOR_AN_OPTION), _ROOM_FOR_AN_OPTION)
+    return replace(order, options=list(question.options))
+
+
+def _order(request: Request, reply_tokens: int) -> pipe.Order:
+    return pipe.Order(
+        request.conversation,
+        request.system,
+        _with_roles(request.examples),
+        _with_roles(request.messages),
+        None if request.schema is None else dict(request.schema),
+        request.max_tokens,
+        least_room=min(request.max_tokens, reply_tokens),
+        is_extended=request.is_extended,
+    )
 
 
 def _usage(written: pipe.Written) -> Usage:

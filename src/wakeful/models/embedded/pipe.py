@@ -17,6 +17,7 @@ class Order:
     begun: str = ""  # the reply up to where it was stopped
     options: list[str] = field(default_factory=list)  # if any, the reply is the likeliest of them
     is_extended: bool = True  # False if later orders repeat only the system prompt and examples
+    is_default_model: bool = False  # Some questions have weights that were fitted to it.
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Written:
     prompt: int = 0
     cached: int = 0
     probabilities: dict[str, float] | None = None  # for each of the order's options
+    is_calibrated: bool = False  # They come from fitted weights.
 
 
 @dataclass(frozen=True)

@@ -223,6 +223,7 @@ CURSOR = Key[Cursor]("cursor of", {})  # of each source, in a form that only tha
 GROUP = Key[tuple[Remark, ...]]("group", ())  # the last remarks of each group chat
 RULES = Key[tuple[KnownRule, ...]]("rules", ())  # those of MEMORY.md, as the watch last saw it
 NOTES = Key[tuple[str, ...]]("notes", ())  # likewise, except those that outside text influenced
+SECOND_LOOKS = Key[tuple[datetime, ...]]("second looks", ())  # when a model read a waiting event
 NOTE_WAKES = Key[tuple[datetime, ...]]("note wakes", ())  # when an event last woke for a Note
 GUESSES = Key[tuple[datetime, ...]]("guesses", ())  # the latest questions that no cue led to
 CORRECTIONS = Key[Mapping[str, object] | None]("taste", None)  # weights that only triage reads

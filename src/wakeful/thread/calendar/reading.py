@@ -1,4 +1,4 @@
-"""Has a model read a Rule in MEMORY.md, once, into a calendar rule."""
+"""Has a model read the owner's words, such as a Rule in MEMORY.md, into a calendar rule."""
 
 import json
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ class _Form:
         }[self.tell]
 
 
-async def read(meter: Meter, account: Account, rule: str) -> Keep:
+async def from_words(meter: Meter, account: Account, rule: str) -> NewCalendarRule:
     prompt = prompts.lookup("calendar.form")
     examples = [(quote(each["rule"]), json.dumps(each["reply"])) for each in prompt["examples"]]
     shown = quote(head(rule, 400))
@@ -57,6 +57,11 @@ async def read(meter: Meter, account: Account, rule: str) -> Keep:
         calendar_rules.checked(new)
     except BadInput as error:
         raise Failure(ErrorClass.INVALID, str(error)) from None
+    return new
+
+
+async def read(meter: Meter, account: Account, rule: str) -> Keep:
+    new = await from_words(meter, account, rule)
 
     def keep(tx: Tx) -> None:
         if not _was_just_set(tx, new):

@@ -33,31 +33,7 @@ from wakeful.loop.loop import Tally, check_limits
 from wakeful.loop.meter import Meter, size_of
 
 TEXT = {"type": "string", "maxLength": 240}  # Unbounded, a small model may run on for minutes.
-_STOP = re.compile(r"(?<=[.!?]) +|(?<=[。！？])|\n+")
 _COPIED = 6  # words
-_ABBREVIATION = 4  # letters, at most
-
-
-def sentences_of(text: str) -> list[str]:
-    """A small model reads one sentence more surely than several."""
-    sentences, start = [], 0
-    for stop in _STOP.finditer(text):
-        if "\n" in stop[0] or not _may_go_on(text[start : stop.start()], text[stop.end() :]):
-            sentences.append(text[start : stop.start()])
-            start = stop.end()
-    return [each for each in (*sentences, text[start:]) if each.strip()]
-
-
-def _may_go_on(before: str, after: str) -> bool:
-    """Whether a full stop may belong to an abbreviation or an ordinal, as in "Dr." or "3. Mai".
-
-    In doubt it does, since half a sentence is misread more often than two together.
-    """
-    if not (found := re.search(r"(\w*)\.$", before)):
-        return False
-    word = found[1]
-    is_plain_word = len(word) > 1 and word.islower() and after[:1].isupper()
-    return len(word) <= _ABBREVIATION and not is_plain_word
 
 
 def is_from(said: str, copied: str, share: float = 0.5) -> bool:
@@ -93,6 +69,7 @@ class Odds:
     chances: Mapping[str, float]
     # The chance of each option as it was put, before those with one outcome were added up.
     as_asked: Mapping[str, float] = field(default_factory=dict)
+    is_calibrated: bool = False
 
     @property
     def best(self) -> str:
@@ -120,18 +97,11 @@ class Asker:
     within: tuple[Limits, Tally] | None = None  # the wake's limits, and what it has used
 
     async def choose(self, kind: str, text: str) -> Odds:
-        table = prompts.lookup(kind)
-        if "asks" in table:  # It puts another table's question, and has outcomes of its own.
-            table = prompts.lookup(table["asks"]) | table
-        options = table["options"]
-        listed = "\n".join(f"{word}: {meaning}" for word, meaning in options.items())
-        examples = tuple((each["text"], each["answer"]) for each in table.get("examples", ()))
-        instructions = f"{table['instructions']}\n{listed}"
-        odds = await self.decide(Question(instructions, text, tuple(options), examples))
+        odds, leads_to = await self.decide(question(kind, text)), _table(kind).get("leads_to", {})
         # Several options may lead to one outcome, which then has all their chances.
         outcomes: defaultdict[str, float] = defaultdict(float)
         for option, chance in odds.chances.items():
-            outcomes[table.get("leads_to", {}).get(option, option)] += chance
+            outcomes[leads_to.get(option, option)] += chance
         return Odds(dict(outcomes), odds.chances)
 
     async def decide(self, question: Question) -> Odds:
@@ -145,7 +115,8 @@ class Asker:
             return Odds({}).among(question.options)
         if self.within:
             self.within[1].tokens += decision.usage.counted
-        return Odds(decision.probabilities or {decision.option: 1.0})
+        chances = decision.probabilities or {decision.option: 1.0}
+        return Odds(chances, is_calibrated=decision.is_calibrated)
 
     async def fill(self, kind: str, text: str, schema: Mapping[str, Any]) -> dict[str, Any]:
         """Return the form as the model filled it in. One that does not fit raises a Failure."""
@@ -188,6 +159,19 @@ class Asker:
         (limits, tally), now = self.within, self.meter.ledger.clock.now()
         check_limits(limits, tally, now)
         return tally.deadline(limits) - now
+
+
+def _table(kind: str) -> dict[str, Any]:
+    table = dict(prompts.lookup(kind))
+    # With `asks`, it puts another table's question, and has outcomes of its own.
+    return prompts.lookup(table["asks"]) | table if "asks" in table else table
+
+
+def question(kind: str, text: str) -> Question:
+    table = _table(kind)
+    listed = "\n".join(f"{word}: {meaning}" for word, meaning in table["options"].items())
+    examples = tuple((each["text"], each["answer"]) for each in table.get("examples", ()))
+    return Question(f"{table['instructions']}\n{listed}", text, tuple(table["options"]), examples)
 
 
 def _request(kind: str, text: str) -> Request:

@@ -19,13 +19,21 @@ from wakeful.store.db.tx import Tx
 from wakeful.store.tables import calendar_rules
 from wakeful.store.tables.calendar_rules import Plan
 from wakeful.system.charsets import decode_file
-from wakeful.thread.calendar import facts
+from wakeful.thread.calendar import facts, reading
 from wakeful.thread.guide.task import Task
 
 _SHOWN = 400  # tokens of a file
 _FILES, _READ = 1000, 20_000  # So many files are searched, and so many bytes of each.
 _TEXTS = (".md", ".txt")
 _PASSED_ON = 2  # files
+
+
+async def set_rule(task: Task) -> str:
+    new = await reading.from_words(task.wake.meter, task.model.account, task.said)
+    when = vars(new.timing) if new.timing else None
+    return await task.do(
+        "set_calendar_rule", topic=new.topic, task=new.task, cues=list(new.cues.words), when=when
+    )
 
 
 async def carry_on(task: Task) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from wakeful.thread.guide import (
+    calendar,
     follow_ups,
     itself,
     keeping,
@@ -43,6 +44,9 @@ INTENTS = {
     "cancel": Intent(reminders.cancel, "cancel_schedule", "cancel a reminder"),
     "mute": Intent(keeping.mute, "set_preference", "stop telling you about that"),
     "alert": Intent(keeping.alert, "set_preference", "look out for news of that"),
+    "each_event": Intent(
+        calendar.set_rule, "set_calendar_rule", "do that for each such appointment", _NO_CALENDAR
+    ),
     "watch": Intent(pages.watch, "watch_page", "watch that page"),
     "unanswered": Intent(follow_ups.await_answer, "follow_up", "tell you if no answer comes"),
     "more_time": Intent(follow_ups.postpone, "follow_up", "wait longer for that answer"),

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from wakeful import prompts
+from wakeful.core.sentences import sentences_of
 from wakeful.core.text import head, one_line, quote, terms
 from wakeful.preferences import keeping
 from wakeful.store.tables import pages, preferences, schedules
 from wakeful.thread.guide import times
-from wakeful.thread.guide.asking import TEXT, form, is_from, sentences_of
+from wakeful.thread.guide.asking import TEXT, form, is_from
 from wakeful.thread.guide.task import Task
 from wakeful.thread.guide.topics import topic_of
 

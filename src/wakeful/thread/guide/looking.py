@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from wakeful import prompts
+from wakeful.core.sentences import sentences_of
 from wakeful.core.text import head, quote, terms
 from wakeful.core.times import show_time
 from wakeful.thread.brief.brief import write as write_brief
@@ -14,6 +15,7 @@ from wakeful.thread.wake import Result
 
 _DAYS = {"today": 1, "tomorrow": 2, "week": 8, "month": 31}
 _READ = 350  # tokens of what was found, from which the model answers
+_SHORT = 12  # words
 _SHOWN = 120  # tokens of it, beneath the answer
 
 
@@ -62,8 +64,11 @@ async def weather(task: Task) -> str:
 async def on_the_web(task: Task) -> str:
     if not task.has("search_web"):
         return f"{await talk.chat(task)}\n\n_Search is turned off, so I have not checked this._"
-    # These are the owner's own words, which may leave with no tap.
-    return await _answer_from(task, await task.call("search_web", query=task.said))
+    # A short question may leave as it is. A longer message may also tell of private matters, so
+    # only a few words are named, and the tool has a short search written.
+    is_short = len(sentences_of(task.said)) == 1 and len(task.said.split()) <= _SHORT
+    query = task.said if is_short else " ".join(await keywords(task))
+    return await _answer_from(task, await task.call("search_web", query=query))
 
 
 async def in_sources(task: Task, words: Sequence[str]) -> str | None:

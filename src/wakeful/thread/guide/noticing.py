@@ -22,7 +22,9 @@ _BEARS_ON = {
     "follow_up": "It bears on this follow-up:",
     "awaited": "Its sender is the one in this follow-up:",
     "answer": "It closes this follow-up:",
-    "note": "It bears on this, which I know from you:",
+    "calendar": "It may bear on this, on your calendar:",
+    "note": "It may bear on this Note:",
+    "said": "It may bear on what you told me:",
 }
 
 
@@ -40,11 +42,7 @@ async def judge(task: Task, so_far: Sequence[Finding]) -> Finding | None:
         text = await pages.report(task)
         return Finding(task, text, asks=False) if text else None
     await _close_what_it_answers(task)
-    grounds = await weighing.grounds(task)
-    may_drop = not (event.grave or event.details.asked)
-    if may_drop and not (grounds or await weighing.matters(task)):
-        return None
-    if may_drop and not event.urgent and await weighing.is_ruled_out(task):
+    if (grounds := await weighing.weigh(task)) is None:
         return None
     if not event.is_pressing and await weighing.is_known(task, [each.text for each in so_far]):
         return None

@@ -1,11 +1,12 @@
 """Finds what the owner wants, by a broad question and then a narrower one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wakeful import prompts
+from wakeful.core.sentences import sentences_of
 from wakeful.core.text import head
 from wakeful.system import links
-from wakeful.thread.guide.asking import Asker, sentences_of
+from wakeful.thread.guide.asking import Asker, Odds
 from wakeful.thread.guide.intents import INTENTS
 
 _READ = 300  # tokens of a message
@@ -14,6 +15,10 @@ _IN_PASSING = 0.85  # One sentence of several needs this chance to count as a re
 _FAVOUR = 14  # What a certain first answer favours counts 15 times in the next question.
 _MAY_BE_A_FACT = 0.25
 _SENTENCES = 5
+_CLEARLY = 0.7  # With this chance, what a message asks to have stored overrules its intent.
+# The intents that store something new, and that a small model mistakes for one another.
+_STORING = ("remind", "routine", "mute", "alert", "quiet", "each_event", "note", "rule")
+_TALK = ("chat", "device")
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,36 @@ class Reading:
 
 
 async def intents_of(model: Asker, said: str) -> list[Reading]:
+    """The intents of a message, in the order in which they are to be served."""
+    found = await _of_each_sentence(model, said)
+    return _corrected(found, await model.choose("guide.storing", head(said, _READ)), said)
+
+
+def _corrected(found: list[Reading], storing: Odds, said: str) -> list[Reading]:
+    """Weigh in what the message asks to have stored, which is often said only in passing."""
+    stored, is_long = Reading(storing.best, storing.of(storing.best)), len(sentences_of(said)) > 1
+    if stored.intent == "nothing" or stored.chance < _CLEARLY:
+        return [_tempered(each, 1 - storing.of("nothing")) for each in found]
+    if rivals := [each for each in found if each.intent in _STORING]:
+        rival = next((each for each in rivals if each.intent == stored.intent), rivals[0])
+        is_beaten = not rival.is_sure or stored.chance >= min(rival.chance, _IN_PASSING)
+        return [stored if each is rival and is_beaten else each for each in found]
+    main = found[0]
+    if INTENTS[main.intent].offer and main.is_sure:  # It knows finer kinds, such as a page watch.
+        return found
+    if is_long and "?" in said:  # A question beside the request still wants its answer.
+        return [stored, *found]
+    return found if main.is_sure and main.intent not in _TALK and not is_long else [stored]
+
+
+def _tempered(reading: Reading, chance_of_storing: float) -> Reading:
+    # A fact is kept though nobody asked for that, and the question knows nothing of Rules.
+    if reading.intent not in _STORING or reading.intent in ("note", "rule"):
+        return reading
+    return replace(reading, chance=min(reading.chance, (reading.chance + chance_of_storing) / 2))
+
+
+async def _of_each_sentence(model: Asker, said: str) -> list[Reading]:
     """The main intent of a message, and then any other that one of its sentences has."""
     found = [await intent_of(model, said)]
     sentences = sentences_of(said)

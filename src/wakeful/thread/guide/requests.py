@@ -63,7 +63,10 @@ async def _afresh(task: Task) -> str:
         if not is_a_request and (answer := await reacting.react(task)) is not None:
             return answer
     done_before = {each.intent for each in readings if _is_done(task, each)}
-    answers = [await _serve(task, each) for each in readings if each.intent not in done_before]
+    answers = []
+    for each in (each for each in readings if each.intent not in done_before):
+        answers.append(await _serve(task, each))
+        task = replace(task, has_stored=task.has_stored or _is_done(task, each))
     return "\n\n".join(filter(None, answers))
 
 

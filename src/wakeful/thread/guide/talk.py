@@ -34,7 +34,10 @@ async def chat(task: Task) -> str:
         answer = await task.model.converse(system, turns, preview.show)
     if terms(answer) == terms(task.said) and len(terms(answer)) > _GREETING:
         return _NOTHING_DONE  # The owner's own words, sent back, would look like assent.
-    return _NOTHING_DONE if answer and await _claims_a_deed(task, answer) else answer
+    # If the message also had something stored, its receipt shows what was really done.
+    if answer and not task.has_stored and await _claims_a_deed(task, answer):
+        return _NOTHING_DONE
+    return answer
 
 
 async def cannot(task: Task) -> str:

@@ -26,6 +26,7 @@ class Task:
     said: str = ""  # the owner's own words; after a question of ours, their answer is added
     intent: str = ""
     told: Message | None = None  # the unprompted message that their words react to
+    has_stored: bool = False  # Another request in the same message has been carried out.
 
     @property
     def settings(self) -> Settings:
