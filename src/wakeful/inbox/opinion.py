@@ -57,9 +57,9 @@ class Opinion:
         if any(background.shared(each.text, words, settings) for each in known):
             return cls(chances)
         weights = dict.fromkeys(BY_WHAT_IS_KNOWN, _WITH_NO_WORD)
-        weights[Kind.UNWANTED] = (
-            _WITH_NO_WORD_OF_A_MUTE if any(f.is_a_mute for f in known) else _NEVER
-        )
+        if not event.details.signals.bulk:  # A mailing that sounds unwanted is mostly an advert.
+            has_a_mute = any(each.is_a_mute for each in known)
+            weights[Kind.UNWANTED] = _WITH_NO_WORD_OF_A_MUTE if has_a_mute else _NEVER
         odds = {kind: chances.get(kind, 0) * weights.get(kind, 1) for kind in Kind}
         return cls({kind: each / sum(odds.values()) for kind, each in odds.items()})
 

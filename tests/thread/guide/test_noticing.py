@@ -111,6 +111,21 @@ async def test_nothing_is_unwanted_unless_the_owner_has_refused_something(
     assert len(world.messages("message")) == told
 
 
+@pytest.mark.parametrize(
+    ("stance", "about", "told"), [("ignore", "yes", 0), ("ignore", "no", 1), ("fact", "yes", 1)]
+)
+async def test_an_alarm_is_told_unless_a_note_rules_it_out(world, small, stance, about, told):
+    note(world, "Staging is Lee's business.")
+    small.chooses({"guide_events.stance": stance, "preferences.questions.about": about})
+    small.chooses({"second_opinion": "elsewhere"})
+    world.model.forms.otherwise = '{"topic": "Staging"}'
+    signals = {"kind": "alert", "status": "firing"}
+
+    await arrive(world, {"title": "Slow queries on staging", "signals": signals})
+
+    assert len(world.messages("message")) == told
+
+
 async def test_the_same_news_is_told_once(world, small):
     small.chooses({"guide_events.known": "yes"})
 

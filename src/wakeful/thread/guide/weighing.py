@@ -7,7 +7,7 @@ from datetime import timedelta
 from wakeful import prompts
 from wakeful.core.sentences import sentences_of
 from wakeful.core.text import head, one_line, quote, terms
-from wakeful.inbox import background, opinion
+from wakeful.inbox import background, heeding, opinion
 from wakeful.inbox.accept import as_it_came
 from wakeful.inbox.background import Fact
 from wakeful.inbox.opinion import Kind, Opinion
@@ -18,11 +18,12 @@ from wakeful.store.queries import remarks
 from wakeful.store.tables import messages, preferences
 from wakeful.store.tables.events import Event
 from wakeful.thread.guide.task import Task
+from wakeful.thread.guide.topics import topic_of
 
 FACTUAL = ("calendar", "alert", "github")  # Triage reads these from their fields.
 _RECORDS = 2  # of what was lately said are put to the model
 _SURE = 0.8  # An event needs this chance to close a follow-up.
-_LIKELY, _ENOUGH = 0.5, 0.4
+_ENOUGH, _LIKELY, _CLEARLY = 0.4, 0.5, 0.7
 _CONCEIVABLE = 0.15  # This chance is enough if something else already speaks for a message.
 _BEYOND_DOUBT = 0.9  # No real problem among the training examples came near this.
 _ECHO = 0.2
@@ -49,6 +50,11 @@ async def weigh(task: Task) -> list[Ground] | None:
     if not (event.grave or details.asked) and (is_no_news or _answers_somebody_else(task)):
         return None
     known = await task.read(lambda tx: background.closest(tx, event, task.settings))
+    if _is_a_plain_fact(event):
+        is_ruled_out = not (event.is_pressing or details.asked) and await _is_waved_away(
+            task, known
+        )
+        return None if is_ruled_out else []
     if not (kind := details.opinion):
         question = opinion.question(opinion.case_of(event, known, task.settings))
         odds = await task.model.decide(question)
@@ -63,7 +69,7 @@ async def weigh(task: Task) -> list[Ground] | None:
         return []
     if fact := await _borne_on(task, known):
         return [_ground(task, fact)]
-    return [] if event.grave or details.asked or details.signals.kind in FACTUAL else None
+    return [] if event.grave or details.asked else None
 
 
 async def _was_asked_for_exactly(task: Task) -> bool:
@@ -75,13 +81,37 @@ async def _was_asked_for_exactly(task: Task) -> bool:
     return details.by_rule or not stored or any(each and not each.is_for_all for each in stored)
 
 
+def _is_a_plain_fact(event: Event) -> bool:
+    """Whether its fields show that it matters. A small model takes it for somebody else's."""
+    details, signals = event.details, event.details.signals
+    if signals.kind == "calendar":
+        return signals.status in ("cancelled", "moved")
+    return signals.kind in FACTUAL and not (details.note or details.second_look)
+
+
+async def _is_waved_away(task: Task, known: Sequence[Fact]) -> bool:
+    """Asked about a refusal and an event together, a small model guesses.
+
+    So it is asked about the refusal alone, and then whether the event is about that subject.
+    """
+    sentences = [
+        each for fact in known if fact.kind != "calendar" for each in sentences_of(fact.text)
+    ]
+    for sentence in _closest(task, sentences, 1):
+        stance = await task.model.choose("guide_events.stance", head(sentence, 80))
+        if stance.best == "important":
+            return False
+        if stance.of("ignore") > _LIKELY:
+            topic = await topic_of(task.model, sentence)
+            about = asking.question("about", heeding.shown(task.event), topic=topic)
+            if (await task.model.decide(about)).of("yes") > _CLEARLY:
+                return True
+    return False
+
+
 def _matters(event: Event, found: Opinion) -> bool:
-    kind, status = event.details.signals.kind, event.details.signals.status
     if event.grave:  # A small model's mistake must not bury an emergency.
         return True
-    is_news = status in ("cancelled", "moved") if kind == "calendar" else kind in FACTUAL
-    if is_news and not event.details.note:
-        return found.of(Kind.UNWANTED, Kind.ELSEWHERE) < _LIKELY
     return found.chance >= (_CONCEIVABLE if event.details.asked else _ENOUGH)
 
 
@@ -121,7 +151,8 @@ def _answers_somebody_else(task: Task) -> bool:
     event, signals = task.event, task.event.details.signals
     is_in_a_room = signals.kind == "chat" and not (signals.direct or signals.bulk)
     names = {*terms(task.settings.owner.name), *terms(event.details.me)}
-    if not (is_in_a_room and event.details.asks) or names & set(terms(event.body)):
+    is_a_request = event.details.opinion == Kind.DECISION
+    if not (is_in_a_room and is_a_request) or names & set(terms(event.body)):
         return False
     me = Me(as_it_came(event), [handle(each) for each in task.settings.owner.handles])
     others = [each.sender for each in event.details.context if each.sender != event.sender]
