@@ -7,8 +7,9 @@ one core. What it has read is kept in the cache folder, so a second run takes a 
 import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache
+from threading import Event
 from typing import Any
 from zlib import crc32
 
@@ -31,6 +32,7 @@ from wakeful.thread.guide import asking
 Floats = NDArray[np.float64]
 _FOLDS = 5
 _C = 2.5  # the inverse of the penalty
+_ANCHORS = 6
 _DIRECTIONS = 700
 _STEPS = 999  # A weight is stored as a whole number up to this.
 
@@ -95,7 +97,7 @@ def _read(question: Question) -> Floats:
     path = cache_folder() / "training" / f"{name}.npy"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        np.save(path, _writer().features(order))
+        np.save(path, np.array(_writer().features(order, Event())))
     return np.asarray(np.load(path), np.float64)
 
 
@@ -113,12 +115,16 @@ def _fit(examples: Sequence[Example], features: Floats) -> fitted.Fitted:
     weights = np.rint(exact / scale).astype(int)
     biases = model.intercept_ - scale * weights @ mean
     options = model.classes_.tolist()
-    return fitted.Fitted(
+    found = fitted.Fitted(
         fitted.fingerprint(order_of(examples[0].question)),
         scale,
         dict(zip(options, biases.round(4).tolist(), strict=True)),
         dict(zip(options, weights.tolist(), strict=True)),
+        {},
     )
+    places = np.linspace(0, len(examples) - 1, _ANCHORS, dtype=int)
+    anchors = {examples[at].question.text: found.scores(features[at].tolist()) for at in places}
+    return replace(found, anchors=anchors)
 
 
 def _measured(recipe: Recipe, examples: Sequence[Example], features: Floats) -> str:

@@ -145,22 +145,47 @@ def test_a_cache_folder_that_cannot_be_written_costs_no_answer(restart, cache):
     assert write(restart(), order("hello")).text == "hello"
 
 
-def test_fitted_weights_answer_only_their_own_question_and_only_for_the_default_model(
-    restart, monkeypatch
-):
+ASKED = replace(order("yes"), options=["yes", "no"], is_default_model=True)
+
+
+@pytest.fixture
+def weighed(monkeypatch):
+    """Gives the question weights, and lists the engine's readings. Its odds favour one token."""
+
     def weigh(self, slot, prompt, candidates):
-        return dict.fromkeys(candidates, 1 / len(candidates)), 0
+        readings.append(prompt)
+        return dict.fromkeys(candidates, 0.001) | {fitted.TOKENS[0]: 0.5}, 0
 
-    asked = replace(order("yes"), options=["yes", "no"], is_default_model=True)
-    nothing = [0] * len(fitted.TOKENS)
-    weights = fitted.Fitted("", 1.0, {"yes": 0, "no": log(3)}, {"yes": nothing, "no": nothing})
-    monkeypatch.setattr(fitted, "shipped", lambda: {fitted.fingerprint(asked): weights})
-
+    readings, nothing = [], [0] * len(fitted.TOKENS)
+    by_token = {"yes": [1, *nothing[1:]], "no": nothing}
+    anchors = {text: {"yes": 0, "no": log(3)} for text in ("one", "two")}
+    weights = fitted.Fitted("", 1.0, {"yes": 0, "no": 0}, by_token, anchors)
+    monkeypatch.setattr(fitted, "shipped", lambda: {fitted.fingerprint(ASKED): weights})
     monkeypatch.setattr(EchoEngine, "weigh", weigh, raising=False)
+    return readings
 
-    assert write(restart(), asked).probabilities == pytest.approx({"yes": 0.25, "no": 0.75})
-    assert write(restart(), replace(asked, is_default_model=False)).text == "yes"
-    assert write(restart(), replace(asked, system="Be brief.")).text == "yes"
+
+def test_fitted_weights_answer_only_their_own_question_for_the_default_model(restart, weighed):
+    others = (replace(ASKED, is_default_model=False), replace(ASKED, system="Be brief."))
+
+    assert write(restart(), ASKED).is_calibrated
+    assert not any(write(restart(), each).is_calibrated for each in others)
+
+
+def test_fitted_weights_are_adjusted_to_the_models_file_once(restart, weighed):
+    first, second = write(restart(), ASKED), write(restart(), ASKED)
+
+    # Unadjusted, this file would say yes. It reads every text as it reads the anchors.
+    assert first.probabilities == second.probabilities == pytest.approx({"yes": 0.25, "no": 0.75})
+    assert len(weighed) == 2 + 2
+
+
+def test_adjusting_gives_way_to_a_more_urgent_request(restart, weighed):
+    stop = Event()
+    stop.set()
+
+    assert restart().write(ASKED, stop, print).end == "stopped"
+    assert not weighed
 
 
 def test_the_shipped_weights_were_fitted_to_todays_prompts():

@@ -23,10 +23,17 @@ class Writer:
         self._engine = engine
         shelf = SnapshotStore(shelf_folder, engine.identity)
         self._caches = {slot: Cache(engine, slot, shelf) for slot in Slot}
+        self._adjuster = fitted.Adjuster(shelf_folder, engine.identity)
 
     def write(self, order: Order, stop: Event, tell: Tell) -> Written:
         """A stopped reply goes on where it was if its text comes back as `order.begun`."""
-        written = _Work(self._engine, self._caches[_slot(order)], order, stop).run(tell)
+        if weights := fitted.for_order(order):
+            weights = self._adjuster.adjusted(
+                weights, lambda text: self.features(replace(order, messages=[("user", text)]), stop)
+            )
+            if not weights:
+                return Written("stopped", "", 0)
+        written = _Work(self._engine, self._caches[_slot(order)], order, stop).run(tell, weights)
         # llama.cpp applies a schema only from the start of a reply, so a resumed one was written
         # freely. It mostly fits all the same, and is written again if it does not.
         is_unchecked = order.begun and written.end != "stopped"
@@ -34,11 +41,9 @@ class Writer:
             return self.write(replace(order, begun=""), stop, tell)
         return written
 
-    def features(self, order: Order) -> list[float]:
-        """What weights for this order's question would be applied to, and so are fitted to."""
-        cache = self._caches[Slot.QUESTION]
-        cache.turn_to(order.conversation, chatml.render(order, self._engine).tokens)
-        return _Work(self._engine, cache, order, Event()).features()
+    def features(self, order: Order, stop: Event) -> list[float] | None:
+        """What weights for this order's question are applied to. None if stopped first."""
+        return _Work(self._engine, self._caches[Slot.QUESTION], order, stop).features()
 
 
 class _Work:
@@ -49,13 +54,13 @@ class _Work:
         self._wanted = self._prompt.tokens + self._begun
         self._found_cached: list[int] = []  # by each call to the engine
 
-    def run(self, tell: Tell) -> Written:
+    def run(self, tell: Tell, weights: fitted.Fitted | None) -> Written:
         most = self._room()
         self._cache.turn_to(self._order.conversation, self._wanted)
         held = len(self._cache.tokens)
         written = Written("stopped", self._order.begun, len(self._begun))
         if self._catch_up():
-            written = self._choose() if self._order.options else self._reply(most, tell)
+            written = self._choose(weights) if self._order.options else self._reply(most, tell)
         length = len(self._prompt.tokens)
         cached = self._found_cached[0] if self._found_cached else held
         return replace(written, prompt=length, cached=min(cached, length))
@@ -111,9 +116,9 @@ class _Work:
                     return Written("stopped", text, count)
         return Written("finished", text, count)
 
-    def _choose(self) -> Written:
-        if weights := fitted.for_order(self._order):
-            probabilities = weights.chances(self.features())
+    def _choose(self, weights: fitted.Fitted | None) -> Written:
+        if weights:
+            probabilities = weights.chances(fitted.features(self._odds([], fitted.TOKENS)))
         else:
             end = self._engine.markup(chatml.END)
             spellings = {each: self._engine.plain(each) + end for each in self._order.options}
@@ -126,8 +131,9 @@ class _Work:
             is_calibrated=bool(weights),
         )
 
-    def features(self) -> list[float]:
-        return fitted.features(self._odds([], fitted.TOKENS))
+    def features(self) -> list[float] | None:
+        self._cache.turn_to(self._order.conversation, self._wanted)
+        return fitted.features(self._odds([], fitted.TOKENS)) if self._catch_up() else None
 
     def _odds(self, start: list[int], candidates: Sequence[int]) -> dict[int, float]:
         prompt = self._wanted + start
