@@ -33,6 +33,7 @@ AT_ONCE = 200
 _GAP = 0.05
 # After this long without a second opinion, the classifier's verdict stands.
 _SECOND_OPINION = timedelta(minutes=2)
+_SECOND_LOOK = timedelta(minutes=30)  # What triage was sure can wait is read last.
 _WHILE_PRESSING = timedelta(seconds=30)  # A mute delays an urgent event no longer than this.
 SIFT_AFTER = timedelta(minutes=15)  # Mail gathers for this long, so that it shares a question.
 _built = lru_cache(2)(Triage)
@@ -85,6 +86,8 @@ def accept(tx: Tx, items: Iterable[Incoming], source: str | None, settings: Sett
         doubted = is_open or (doubted and not heeding.is_decided(news))
         news = touching.weighed(heeding.heeded(tx, news))
         wait = _WHILE_PRESSING if news.urgent else _SECOND_OPINION
+        if news.details.second_look and news.verdict == "later":
+            wait = _SECOND_LOOK
         until = tx.now + wait if doubted else None
         allowed = settings.thread.wakes_per_source
         if number := events.add(tx, news, allowed, doubted_until=until):

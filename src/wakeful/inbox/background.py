@@ -5,14 +5,14 @@ fill what room is left, since a lift that stops has no word in common with a gue
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
 from wakeful import prompts
 from wakeful.config.settings import Settings
 from wakeful.core.preference import Kind, Origin, Preference
-from wakeful.core.text import head, one_line
+from wakeful.core.text import head, is_unspaced, one_line
 from wakeful.core.words import words_of
 from wakeful.store.db.tx import Tx
 from wakeful.store.queries import remarks
@@ -33,6 +33,8 @@ class Fact:
     at: datetime | None = None  # when it was said, or when it starts
     preference: int | None = None
     is_a_mute: bool = False
+    entry: str = ""  # the line of an appointment, as a `Touch` has it
+    is_linked: bool = False  # Its words, or a record, tie it to the event.
 
     def line(self, now: datetime, settings: Settings) -> str:
         text = head(one_line(self.text, _READ), _TOKENS)
@@ -74,19 +76,31 @@ def _appointments(tx: Tx, settings: Settings) -> Iterator[Fact]:
         text = ", at ".join(filter(None, (entry.title, entry.place)))
         if text not in seen:
             seen.add(text)
-            yield Fact("calendar", text, entry.starts)
+            yield Fact("calendar", text, entry.starts, entry=entry.line)
 
 
 def closest(tx: Tx, event: NewEvent, settings: Settings) -> list[Fact]:
     """The likeliest to bear on the event comes first."""
-    words, bearing = words_in(event, settings), {each.id for each in event.details.preferences}
-    awaited = (Fact("note", each.line) for each in event.details.touches if each.kind != "entry")
-
-    def rank(fact: Fact) -> tuple[bool, int, timedelta]:
-        distance = abs(fact.at - tx.now) if fact.at else _THIS_WEEK
-        return fact.preference not in bearing, -shared(fact.text, words, settings), distance
-
-    return [*awaited, *sorted(facts(tx, settings), key=rank)][:_LINES]
+    words, details = words_in(event, settings), event.details
+    bearing, touched = {b.id for b in details.preferences}, {t.line for t in details.touches}
+    has_no_words = any(map(is_unspaced, words))  # Its script has no spaces to find them by.
+    ranked = [
+        (
+            fact.preference in bearing or fact.entry in touched,
+            shared(fact.text, words, settings),
+            -abs(fact.at - tx.now) if fact.at else -_THIS_WEEK,
+            fact,
+        )
+        for fact in facts(tx, settings)
+    ]
+    ranked.sort(key=lambda each: each[:3], reverse=True)
+    return [
+        *(Fact("note", t.line, is_linked=True) for t in details.touches if t.kind != "entry"),
+        *(
+            replace(fact, is_linked=bool(by_record or by_words or has_no_words))
+            for by_record, by_words, _, fact in ranked
+        ),
+    ][:_LINES]
 
 
 def shared(text: str, words: frozenset[str], settings: Settings) -> int:

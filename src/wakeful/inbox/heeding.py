@@ -42,6 +42,7 @@ def subject(
         news.grave,
         frozenset(each.id for each in unnamed if mutes.spares(each, event)),
         f"#{room}" if room and classifier.kind_of(event) == "chat" else "",
+        news.details.second_look,
     )
 
 
@@ -63,7 +64,7 @@ def with_bearings(
     guesses = [at for at in state.GUESSES.get(tx) if abs(tx.now - at) < timedelta(days=1)]
     may_wake = doubted or news.verdict == "wake"
     # The talk of a busy room would use up the day's guesses.
-    is_chatter = classifier.kind_of(event) == "chat" and not may_wake
+    is_chatter = classifier.kind_of(event) == "chat" and (news.details.second_look or not may_wake)
     may_guess = len(guesses) < MOST_GUESSES and not is_chatter
     about = subject(event, news, standing, may_wake=may_wake)
     if not (found := tuple(matching.find(standing, about, may_guess=may_guess))):

@@ -47,14 +47,13 @@ class Opinion:
 
     @classmethod
     def from_answer(
-        cls, chances: Mapping[str, float], event: Event, known: Sequence[Fact], settings: Settings
+        cls, chances: Mapping[str, float], event: Event, known: Sequence[Fact]
     ) -> "Opinion":
         """A small model goes by how a message sounds, so the records check what it says of them.
 
         It sees a link in any bulletin with a change in it, and a refusal behind any small request.
         """
-        words = background.words_in(event, settings)
-        if any(background.shared(each.text, words, settings) for each in known):
+        if any(each.is_linked for each in known):
             return cls(chances)
         weights = dict.fromkeys(BY_WHAT_IS_KNOWN, _WITH_NO_WORD)
         if not event.details.signals.bulk:  # A mailing that sounds unwanted is mostly an advert.

@@ -145,7 +145,7 @@ class SecondOpinions:
         question = replace(question, timeout=self._time_left(event))
         decision = await self._meter(settings).choose(question, account)
         chances = decision.probabilities or {decision.option: 1.0}
-        found = Opinion.from_answer(chances, event, known, settings)
+        found = Opinion.from_answer(chances, event, known)
         if any(each.holds for each in event.details.preferences):
             return _past_its_mutes(event) if found.of(Kind.WANTED) >= _LIKELY else event
         matters = found.chance >= (_AGAINST_TRIAGE if event.details.second_look else _ENOUGH)

@@ -32,6 +32,7 @@ class Subject:
     # The mutes that may not hold it, because a person wrote it whom they do not name.
     spared_by: frozenset[int] = frozenset()
     room: str = ""  # of a chat message, as in "#random"
+    is_dull: bool = False  # Triage was sure that it can wait, though a second look may differ.
 
     @property
     def is_pressing(self) -> bool:
@@ -109,10 +110,10 @@ def _first_sight(
             return Fit.SPARED if hits or is_exact else None
         # A guess must not delay what is pressing, and there may be hundreds of dislikes.
         # An exception is something to be told of, so it is looked for as an alert's topic is.
-        may_change = event.may_wake or bool(preference.unless)
+        may_change = (event.may_wake and not event.is_dull) or bool(preference.unless)
         may_guess &= may_change and not (event.is_pressing or is_dislike)
     else:
-        may_guess &= is_quiet or preference.even_at_night or not event.may_wake
+        may_guess &= is_quiet or preference.even_at_night or event.is_dull or not event.may_wake
     if is_exact and not preference.unless and not _needs_trouble(preference, event):
         return Fit.ABOUT
     if hits or is_exact or preference.only_topic:

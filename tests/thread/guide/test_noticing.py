@@ -126,6 +126,24 @@ async def test_an_alarm_is_told_unless_a_note_rules_it_out(world, small, stance,
     assert len(world.messages("message")) == told
 
 
+async def test_an_alert_is_asked_about_for_dull_mail_with_none_of_its_words(world, small):
+    prefer(world, "alert", "sports")
+    small.chooses({"preferences.questions.about": "yes"})
+    small.chooses({"second_opinion": {"routine": 0.7, "problem": 0.3}})
+
+    await arrive(world, BULLETIN)
+
+    assert len(world.messages("message")) == 1
+
+
+async def test_a_doubt_is_read_before_the_dull_mail_that_came_first(world):
+    note(world, "Sam has a cat.")
+
+    await arrive(world, BULLETIN, BULLETIN | {"title": "Another"}, PIPE)
+
+    assert "plumber" in world.model.choices.requests[0].text
+
+
 async def test_the_same_news_is_told_once(world, small):
     small.chooses({"guide_events.known": "yes"})
 

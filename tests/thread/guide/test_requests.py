@@ -65,6 +65,18 @@ async def test_a_request_in_passing_is_stored_and_the_question_beside_it_answere
     assert world.told("answer") == ["Seven minutes. I will leave the raffle out."]
 
 
+async def test_a_fact_neither_replaces_a_rule_nor_swallows_a_look_up(world, small):
+    small.chooses({"guide.storing": "note"})
+    small.takes_it_for("rule")
+    await world.say("Always answer in French")
+    small.takes_it_for("time")
+    await world.say("Keep in mind that I moved to Lisbon. Tell me the time.")
+
+    assert rules(world) == ["Always answer in French"]
+    assert "moved to Lisbon" in world.home.memory.read_text()
+    assert "Here it is" in world.told("answer")[-1]
+
+
 async def test_a_remark_that_reads_like_a_reminder_is_only_answered(world, small):
     small.takes_it_for("remind", 0.65)
     small.chooses({"guide.storing": {"nothing": 0.9, "remind": 0.1}})

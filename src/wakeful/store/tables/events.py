@@ -197,7 +197,8 @@ def from_source(tx: Tx, source: str, since: datetime) -> list[Event]:
 
 
 def first_doubted(tx: Tx) -> Event | None:
-    return tx.one(Event, "events WHERE state = 'doubted' ORDER BY urgent DESC, grave DESC, id")
+    order = "urgent DESC, grave DESC, not_before, id"
+    return tx.one(Event, f"events WHERE state = 'doubted' ORDER BY {order}")
 
 
 def having(tx: Tx, state: State) -> list[Event]:

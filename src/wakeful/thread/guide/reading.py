@@ -44,14 +44,19 @@ def _corrected(found: list[Reading], storing: Odds, said: str) -> list[Reading]:
         return [_tempered(each, 1 - storing.of("nothing")) for each in found]
     if rivals := [each for each in found if each.intent in _STORING]:
         rival = next((each for each in rivals if each.intent == stored.intent), rivals[0])
-        is_beaten = not rival.is_sure or stored.chance >= min(rival.chance, _IN_PASSING)
+        # The question has no option for a Rule, which it takes for a note.
+        is_a_rule = (rival.intent, stored.intent) == ("rule", "note")
+        is_surer = stored.chance >= min(rival.chance, _IN_PASSING) and not is_a_rule
+        is_beaten = is_surer or not rival.is_sure
         return [stored if each is rival and is_beaten else each for each in found]
     main = found[0]
     if INTENTS[main.intent].offer and main.is_sure:  # It knows finer kinds, such as a page watch.
         return found
-    if is_long and "?" in said:  # A question beside the request still wants its answer.
-        return [stored, *found]
-    return found if main.is_sure and main.intent not in _TALK and not is_long else [stored]
+    others = [each for each in found if each.is_sure and each.intent not in _TALK]
+    if not is_long:
+        return others or [stored]
+    has_a_question = any(mark in said for mark in "?\N{FULLWIDTH QUESTION MARK}")
+    return [stored, *(found if has_a_question else others)]
 
 
 def _tempered(reading: Reading, chance_of_storing: float) -> Reading:

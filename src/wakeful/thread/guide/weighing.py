@@ -58,10 +58,10 @@ async def weigh(task: Task) -> list[Ground] | None:
     if not (kind := details.opinion):
         question = opinion.question(opinion.case_of(event, known, task.settings))
         odds = await task.model.decide(question)
-        found = Opinion.from_answer(odds.chances, event, known, task.settings)
+        found = Opinion.from_answer(odds.chances, event, known)
         # Triage goes by alarming words, which an all-clear has too. An advert is no such case,
         # since a true warning reads much like a fraud.
-        is_harmless = odds.is_calibrated and found.of(Kind.SETTLED, Kind.ROUTINE) >= _BEYOND_DOUBT
+        is_harmless = odds.is_calibrated and odds.of(Kind.SETTLED, Kind.ROUTINE) >= _BEYOND_DOUBT
         if is_harmless or not _matters(event, found):
             return None
         kind = found.likeliest(matters=True)
@@ -117,9 +117,8 @@ def _matters(event: Event, found: Opinion) -> bool:
 
 async def _borne_on(task: Task, known: Sequence[Fact]) -> Fact | None:
     """The fact that the event bears on. Words pick it, or else the model must find one."""
-    event, settings, words = task.event, task.settings, _words(task)
-    linked = (each for each in known if background.shared(each.text, words, settings))
-    if fact := next(linked, None):
+    event, settings = task.event, task.settings
+    if fact := next((each for each in known if each.is_linked), None):
         return fact
     today, body = f"{event.at.astimezone(settings.zone):%a %Y-%m-%d}", head(event.body, 200)
     text = prompts.render("preferences.event", sender=_sender(event), text=body)
