@@ -47,10 +47,22 @@ async def said(wire):
 
 async def test_it_is_used_again_and_replaced_if_the_server_has_closed_it(monkeypatch):
     monkeypatch.setattr(base, "_WAIT_FOR_END", 60)
+    monkeypatch.setattr(base, "_AT_ONCE", 60)
     async with answering(WHOLE, WHOLE, HANG_UP, WHOLE) as (wire, ports):
         assert [await said(wire) for _ in range(3)] == ["Hello."] * 3
 
     assert ports[0] == ports[1] == ports[2] != ports[3]
+
+
+async def test_a_request_that_the_provider_may_have_worked_on_is_not_sent_again(monkeypatch):
+    monkeypatch.setattr(base, "_WAIT_FOR_END", 60)
+    monkeypatch.setattr(base, "_AT_ONCE", -1)
+    async with answering(WHOLE, HANG_UP, WHOLE) as (wire, ports):
+        await said(wire)
+        with pytest.raises(ConnectionError):
+            await said(wire)
+
+    assert len(ports) == 2
 
 
 async def test_a_new_connection_that_breaks_is_not_tried_again():

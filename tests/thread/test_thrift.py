@@ -146,10 +146,31 @@ async def test_screening_does_not_wake_for_what_the_owner_told_to_wait(world):
     assert not world.model.screenings.requests
 
 
-async def test_a_mail_that_screening_picks_waits_through_a_quiet_period(world):
-    until = world.clock.now() + timedelta(minutes=40)
-    prefer(world, "quiet", "a meeting", until=until)
+async def test_mail_that_came_during_a_pause_is_screened_after_it(world):
+    world.configure(heartbeat={"every": "off"})
+    await world.say("/pause")
+    bulletin(world, "The race")
+    await world.wait("1h")
+    assert not world.model.screenings.requests
+
+    await world.say("/resume")
+
+    assert "The race" in world.model.screenings.requests[0].text
+
+
+async def test_a_mail_that_screening_picks_comes_with_the_mute_that_may_cover_it(world):
+    mute = prefer(world, "mute", "the race")
     race = bulletin(world, "The race")
+    await world.wait("16m")
+
+    assert [each.id for each in world.do(events.get, race.id).details.preferences] == [mute.id]
+
+
+@pytest.mark.parametrize("is_scoped", [False, True])
+async def test_a_mail_that_screening_picks_waits_through_a_quiet_period(world, is_scoped):
+    until = world.clock.now() + timedelta(minutes=40)
+    race = bulletin(world, "The race")
+    prefer(world, "quiet", "a meeting", until=until, sources=(race.source,) if is_scoped else ())
     await world.wait("20m")
     race = world.do(events.get, race.id)
     assert (race.state, race.not_before) == ("pending", until)

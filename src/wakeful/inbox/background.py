@@ -51,7 +51,9 @@ def facts(tx: Tx, settings: Settings) -> list[Fact]:
     said = (Fact("said", text, at) for at, text in remarks.within(tx, _REMARKED_FOR))
     noted = (Fact("note", text) for text in reversed(state.NOTES.get(tx)))
     wished = map(_of_preference, filter(_is_in_their_words, preferences.active(tx)))
-    return [*noted, *said, *wished, *_appointments(tx, settings)]
+    # One message may have become several preferences.
+    by_text = {each.text: each for each in (*noted, *said, *wished)}
+    return [*by_text.values(), *_appointments(tx, settings)]
 
 
 def _is_in_their_words(preference: Preference) -> bool:

@@ -24,6 +24,7 @@ _STALE_REASONING = re.compile(r"signature|thinking.{0,2} block|encrypted.content
 _ABOUT_LOGPROBS = re.compile(r"log.?prob", re.I)
 _END_MARK: Json = {}
 _FOREIGN = "the reply is not in the provider's format"
+_AT_ONCE = 1  # seconds
 _WAIT_FOR_END = 0.05  # seconds after the end mark, since a server may leave its stream open
 LIKELY_TOKENS = 20  # the most alternatives that OpenAI, Google and Ollama list for a token
 
@@ -124,7 +125,12 @@ class Wire(ABC):
             raise ConnectionError(f"{str(error) or 'the connection broke'}{self.hint}") from None
 
     async def _send(self, post: httpx2.Request) -> httpx2.Response:
-        """Send it again if a kept connection turns out to be closed, as llama.cpp leaves them."""
+        """Send it again if a kept connection turns out to be closed, as llama.cpp leaves them.
+
+        A later break may have cost money, so it is left to the retries, which count that.
+        """
+        loop = asyncio.get_running_loop()
+        latest = loop.time() + _AT_ONCE
         steps: list[str] = []
 
         async def note(step: str, _: object) -> None:
@@ -134,7 +140,7 @@ class Wire(ABC):
         try:
             return await self._http.send(post, stream=True)
         except (httpx2.RemoteProtocolError, httpx2.ReadError, httpx2.WriteError):
-            if any("connect_tcp" in step for step in steps):
+            if loop.time() > latest or any("connect_tcp" in step for step in steps):
                 raise
         return await self._http.send(post, stream=True)
 

@@ -88,6 +88,9 @@ def pause(tx: Tx) -> str:
 
 def resume(tx: Tx) -> str:
     state.PAUSED.clear(tx)
+    if state.SIFTING_PAUSED.get(tx):
+        state.SIFTING_PAUSED.clear(tx)
+        state.SIFTING.put(tx, tx.now)
     return "Resumed."
 
 

@@ -18,7 +18,7 @@ from wakeful.outbox import letters
 from wakeful.owner.talk import feedback, files, say
 from wakeful.store.db.ledger import Ledger, LedgerError
 from wakeful.store.db.tx import Tx
-from wakeful.store.tables import chats, jobs, messages, sources
+from wakeful.store.tables import chats, jobs, messages, proposals, sources
 from wakeful.store.tables.chats import Delivery
 from wakeful.store.tables.messages import Message
 
@@ -162,9 +162,10 @@ class ChatReceiver:
     async def _unless_reported(self, reply: str, card: Message) -> str:
         """The reply to an approval waits a moment, if the job's report may take its place."""
         job = await self.ledger.read(jobs.find, card.job or "")
-        if not (
-            job and job.origin == "thread" and job.prompted and job.state is not JobState.CANCELLED
-        ):
+        proposal = await self.ledger.read(proposals.of, card.job or "")
+        is_approved = proposal and proposal.approved  # A refusal must reach the owner at once.
+        is_reported = job and job.origin == "thread" and job.prompted
+        if not (job and is_approved and is_reported and job.state is not JobState.CANCELLED):
             return reply
         await self.ledger.write(chats.add_delivery, self.name, text=reply, awaits=job.id)
         return ""

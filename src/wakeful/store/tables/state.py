@@ -181,6 +181,7 @@ GAUGE = Key[TokenGauge]("gauge", TokenGauge())  # corrects our estimates of a re
 RENEWAL = Key[Renewal | None]("renewal", None)  # See thread/context/renewing.py.
 RENEWAL_FAILED = Key[datetime | None]("renewal failed", None)
 CAN_RENEW = Key[bool]("can renew", False)  # The provider of the latest wake takes renewals.
+SIFTING_PAUSED = Key[bool]("sifting paused", False)  # It fell due during a pause.
 SIFTING = Key[datetime | None]("sifting", None)  # when the mail that waits is next screened
 THINKING = Key[str]("thinking", "")  # changed to stop sending signed thinking that was refused
 PLAIN_MODELS = Key[tuple[str, ...]]("plain_models", ())  # those that answer without thinking

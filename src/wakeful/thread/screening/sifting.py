@@ -13,12 +13,12 @@ from wakeful import prompts
 from wakeful.config.settings import Settings
 from wakeful.core.errors import ErrorClass, Failure
 from wakeful.inbox import heeding
-from wakeful.inbox.accept import sift_soon
+from wakeful.inbox.accept import as_it_came, sift_soon
 from wakeful.loop.budget import OverBudget
 from wakeful.loop.meter import Models
 from wakeful.store.db.ledger import Ledger
 from wakeful.store.db.tx import Tx
-from wakeful.store.tables import events, state
+from wakeful.store.tables import events, preferences, state
 from wakeful.store.tables.events import Event
 from wakeful.thread.screening import question, screen
 from wakeful.thread.screening.question import READ
@@ -84,7 +84,10 @@ def _waiting(tx: Tx) -> list[Event]:
 def _take(tx: Tx, is_on: bool) -> list[Event]:
     """The time is cleared first, so that a crash leaves the mail to the routine heartbeat."""
     state.SIFTING.clear(tx)
-    waiting = _waiting(tx) if is_on and not state.is_paused(tx) else []
+    if is_on and state.is_paused(tx):
+        state.SIFTING_PAUSED.put(tx, True)
+        return []
+    waiting = _waiting(tx) if is_on else []
     if is_on and events.first_doubted(tx):  # It may yet be left to wait.
         sift_soon(tx)
     return question.first_group(waiting) if len(waiting) <= screen.BACKLOG else []
@@ -106,8 +109,11 @@ def _settle(tx: Tx, group: Sequence[Event], picked: Sequence[Event], settings: S
 
 def _wake_for(tx: Tx, event: Event, settings: Settings) -> None:
     reason = f"{event.reason}, {prompts.render('screening.noticed')}"
-    events.decide(
-        tx, replace(event, verdict="wake", reason=reason), settings.thread.wakes_per_source
-    )
-    events.set_details(tx, event.id, replace(event.details, screened=READ))
+    event = replace(event, verdict="wake", reason=reason)
+    events.decide(tx, event, settings.thread.wakes_per_source)
+    # A mute or a quiet period is not looked for while an event waits, and the thread must see it.
+    standing, came = preferences.active(tx), as_it_came(event)
+    found = heeding.with_bearings(tx, standing, came, event, doubted=False, by_rule=False).details
+    bearings = tuple(filter(None, map(heeding.unasked, found.preferences)))
+    events.set_details(tx, event.id, replace(event.details, screened=READ, preferences=bearings))
     heeding.respect_quiet(tx, event.id)
