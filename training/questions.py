@@ -21,7 +21,7 @@ from sklearn.metrics import roc_auc_score
 from training.data import EXAMPLES
 from wakeful.core.model import Question
 from wakeful.core.text import digest
-from wakeful.inbox import opinion
+from wakeful.inbox.opinions import opinion
 from wakeful.models.embedded import fitted
 from wakeful.models.embedded.generate import Writer
 from wakeful.models.embedded.llama import Llama

@@ -19,8 +19,9 @@ from wakeful.core.cause import Cause, Details, Score
 from wakeful.core.event import Incoming
 from wakeful.core.shape import plain
 from wakeful.core.text import digest, one_line
-from wakeful.inbox import heeding, learning, mail, notes
+from wakeful.inbox import heeding, learning, mail
 from wakeful.inbox.agenda import touching
+from wakeful.inbox.opinions import notes
 from wakeful.inbox.triage import Triage, TriageResult
 from wakeful.store.db.ledger import Ledger
 from wakeful.store.db.tx import Tx, sparse

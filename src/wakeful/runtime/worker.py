@@ -12,7 +12,7 @@ from wakeful.config.settings import Settings
 from wakeful.core.clock import Duty, race
 from wakeful.core.tool import Tool
 from wakeful.followups.inferring import Inferring
-from wakeful.inbox.second_opinion import SecondOpinions
+from wakeful.inbox.opinions.second_opinion import SecondOpinions
 from wakeful.jobs.duty import Deliveries, Poller, Slot, ToolCache
 from wakeful.loop.meter import Models
 from wakeful.models.connect import ModelPool

@@ -14,8 +14,8 @@ from tests.support.world import World
 from wakeful.config.home import Home
 from wakeful.core.event import Incoming, Signals
 from wakeful.core.masking import CODE
-from wakeful.inbox import opinion
 from wakeful.inbox.accept import accept
+from wakeful.inbox.opinions import opinion
 from wakeful.owner.pages import inbox
 from wakeful.store.care import erasure, remasking, retention
 from wakeful.store.care.phrases import Phrases

@@ -5,7 +5,7 @@ from threading import Event
 import pytest
 
 from tests.models.embedded.stand_in import EchoEngine
-from wakeful.inbox import opinion
+from wakeful.inbox.opinions import opinion
 from wakeful.models.embedded import chatml, fitted
 from wakeful.models.embedded.caches import KEPT, PARKED_JOBS
 from wakeful.models.embedded.generate import Writer

@@ -6,7 +6,7 @@ import pytest
 
 from tests.preferences.kit import prefer
 from wakeful.core.acquaintance import Acquaintance
-from wakeful.inbox import notes
+from wakeful.inbox.opinions import notes
 from wakeful.store.tables import events, preferences
 
 PIPE = {"sender": "Ann Roy", "title": "Kitchen", "body": "Sam, please ring the plumber today."}

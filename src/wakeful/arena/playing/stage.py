@@ -22,7 +22,7 @@ from wakeful.core.clock import Duty
 from wakeful.core.errors import WakefulError
 from wakeful.core.model import Model
 from wakeful.core.shape import plain, read
-from wakeful.inbox.second_opinion import SecondOpinions
+from wakeful.inbox.opinions.second_opinion import SecondOpinions
 from wakeful.jobs.duty import Slot, ToolCache
 from wakeful.outbox.duty import Outbox
 from wakeful.preferences.rules import RuleReading, RuleWatch

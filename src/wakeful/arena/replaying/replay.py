@@ -23,7 +23,7 @@ from wakeful.core.clock import Duty
 from wakeful.core.errors import WakefulError
 from wakeful.core.model import Model
 from wakeful.core.text import count, one_line
-from wakeful.inbox.second_opinion import SecondOpinions
+from wakeful.inbox.opinions.second_opinion import SecondOpinions
 from wakeful.loop.meter import Models
 from wakeful.models.connect import ModelPool
 from wakeful.outbox.duty import Outbox

@@ -15,6 +15,7 @@ _IN_PASSING = 0.85  # One sentence of several needs this chance to count as a re
 _FAVOUR = 14  # What a certain first answer favours counts 15 times in the next question.
 _MAY_BE_A_FACT = 0.25
 _SENTENCES = 5
+_GREETING = 15  # characters
 _CLEARLY = 0.7  # With this chance, what a message asks to have stored overrules its intent.
 # The intents that store something new, and that a small model mistakes for one another.
 _STORING = ("remind", "routine", "mute", "alert", "quiet", "each_event", "note", "rule")
@@ -34,6 +35,8 @@ class Reading:
 async def intents_of(model: Asker, said: str) -> list[Reading]:
     """The intents of a message, in the order in which they are to be served."""
     found = await _of_each_sentence(model, said)
+    if len(said) <= _GREETING and found[0].intent == "chat" and found[0].is_sure:
+        return found  # It has no room for a request in passing, and a first "hi" is slow enough.
     return _corrected(found, await model.choose("guide.storing", head(said, _READ)), said)
 
 

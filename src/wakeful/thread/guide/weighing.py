@@ -7,10 +7,11 @@ from datetime import timedelta
 from wakeful import prompts
 from wakeful.core.sentences import sentences_of
 from wakeful.core.text import head, one_line, quote, terms
-from wakeful.inbox import background, heeding, opinion
+from wakeful.inbox import heeding
 from wakeful.inbox.accept import as_it_came
-from wakeful.inbox.background import Fact
-from wakeful.inbox.opinion import Kind, Opinion
+from wakeful.inbox.opinions import background, opinion
+from wakeful.inbox.opinions.background import Fact
+from wakeful.inbox.opinions.opinion import Kind, Opinion
 from wakeful.inbox.triage.people import Me, handle
 from wakeful.preferences import asking
 from wakeful.store.db.tx import Tx

@@ -16,10 +16,11 @@ from wakeful.config.settings import Settings
 from wakeful.core.errors import ErrorClass, Failure
 from wakeful.core.preference import Bearing, Fit, Origin
 from wakeful.core.text import head, one_line
-from wakeful.inbox import background, heeding, opinion
+from wakeful.inbox import heeding
 from wakeful.inbox.accept import as_it_came
 from wakeful.inbox.agenda import touching
-from wakeful.inbox.opinion import Kind, Opinion
+from wakeful.inbox.opinions import background, opinion
+from wakeful.inbox.opinions.opinion import Kind, Opinion
 from wakeful.loop.budget import Account, OverBudget, reserved
 from wakeful.loop.meter import Meter, Models
 from wakeful.preferences import asking, cues, keeping, matching

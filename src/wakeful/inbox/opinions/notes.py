@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 
 from wakeful.config.settings import Settings
 from wakeful.core.text import one_line
-from wakeful.inbox import background
+from wakeful.inbox.opinions import background
 from wakeful.store.db.tx import Tx
 from wakeful.store.tables import state
 from wakeful.store.tables.events import NewEvent

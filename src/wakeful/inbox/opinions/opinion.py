@@ -10,8 +10,8 @@ from wakeful.core.event import Signals
 from wakeful.core.model import Question
 from wakeful.core.sentences import sentences_of
 from wakeful.core.text import head, one_line, quote
-from wakeful.inbox import background
-from wakeful.inbox.background import Fact
+from wakeful.inbox.opinions import background
+from wakeful.inbox.opinions.background import Fact
 from wakeful.store.tables.events import Event
 
 _OPENING, _FURTHER = 5, 3  # sentences of a long body are shown
