@@ -129,7 +129,7 @@ async def test_an_alarm_is_told_unless_a_note_rules_it_out(world, small, stance,
 async def test_an_alert_is_asked_about_for_dull_mail_with_none_of_its_words(world, small):
     prefer(world, "alert", "sports")
     small.chooses({"preferences.questions.about": "yes"})
-    small.chooses({"second_opinion": {"routine": 0.7, "problem": 0.3}})
+    small.chooses({"second_opinion": "routine"})
 
     await arrive(world, BULLETIN)
 

@@ -18,12 +18,13 @@ from wakeful.store.db.tx import Tx
 from wakeful.store.queries import remarks
 from wakeful.store.tables import messages, preferences
 from wakeful.store.tables.events import Event
+from wakeful.thread.guide.asking import Odds
 from wakeful.thread.guide.task import Task
 from wakeful.thread.guide.topics import topic_of
 
 FACTUAL = ("calendar", "alert", "github")  # Triage reads these from their fields.
 _RECORDS = 2  # of what was lately said are put to the model
-_SURE = 0.8  # An event needs this chance to close a follow-up.
+_SURE = 0.8
 _ENOUGH, _LIKELY, _CLEARLY = 0.4, 0.5, 0.7
 _CONCEIVABLE = 0.15  # This chance is enough if something else already speaks for a message.
 _BEYOND_DOUBT = 0.9  # No real problem among the training examples came near this.
@@ -60,10 +61,7 @@ async def weigh(task: Task) -> list[Ground] | None:
         question = opinion.question(opinion.case_of(event, known, task.settings))
         odds = await task.model.decide(question)
         found = Opinion.from_answer(odds.chances, event, known)
-        # Triage goes by alarming words, which an all-clear has too. An advert is no such case,
-        # since a true warning reads much like a fraud.
-        is_harmless = odds.is_calibrated and odds.of(Kind.SETTLED, Kind.ROUTINE) >= _BEYOND_DOUBT
-        if is_harmless or not _matters(event, found):
+        if not _matters(event, found, odds):
             return None
         kind = found.likeliest(matters=True)
     if not (known and kind in opinion.BY_WHAT_IS_KNOWN):
@@ -110,10 +108,15 @@ async def _is_waved_away(task: Task, known: Sequence[Fact]) -> bool:
     return False
 
 
-def _matters(event: Event, found: Opinion) -> bool:
-    if event.grave:  # A small model's mistake must not bury an emergency.
-        return True
-    return found.chance >= (_CONCEIVABLE if event.details.asked else _ENOUGH)
+def _matters(event: Event, found: Opinion, odds: Odds) -> bool:
+    """`odds` are the model's own, and `found` has been checked against the records."""
+    if event.grave:
+        # Triage goes by alarming words, which an all-clear has too. An advert is no such case,
+        # since a true warning reads much like a fraud.
+        return not (odds.is_calibrated and odds.of(Kind.SETTLED, Kind.ROUTINE) >= _BEYOND_DOUBT)
+    if event.details.asked:  # Even dull news of that topic is wanted, but not an advert for it.
+        return odds.of(Kind.ADVERT) < _SURE
+    return found.chance >= _ENOUGH
 
 
 async def _borne_on(task: Task, known: Sequence[Fact]) -> Fact | None:
