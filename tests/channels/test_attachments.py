@@ -13,6 +13,6 @@ async def test_a_message_says_how_many_drafts_were_not_attached(world):
     await world.settle()
     message = world.do(messages.send, "notice", "Done.", job="job")
 
-    letter = world.do(letters.write, SimpleNamespace(message=message))
+    letter = world.do(letters.write, SimpleNamespace(message=message, messages=[message]))
 
     assert len(letter.files) == 5 and "2 drafts" in letter.more[0].text

@@ -17,6 +17,8 @@ async def test_a_storys_notice_meets_its_calendar():
     model = scripted()
     model.choices.otherwise = lambda asked: "yes" if "rests" in asked.text else "no"
 
+    model.screenings.otherwise = "bulletin"
+
     await played(scenario, model)
 
     assert len(model.choices.requests) == 2

@@ -36,7 +36,8 @@ async def test_a_mail_carries_the_very_files_that_were_approved(sam, errand, wor
         note(attach=["open/Küche.png", "list.csv", "mail:a/b@x/1"]),
     )
     files = {"Küche.png": post.picture(), "list.csv": b"tea,2", "quote.txt": b"12 euros"}
-    card = world.do(letters.write, SimpleNamespace(message=world.messages("request")[0].id))
+    request = world.messages("request")[0].id
+    card = world.do(letters.write, SimpleNamespace(message=request, messages=[request]))
     assert {file.name: file.content for file in card.files} == files
     [change] = world.do(proposals.changes, errand.name)
     assert all(f"Attached: {name}" in change.preview for name in files)

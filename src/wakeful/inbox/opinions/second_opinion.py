@@ -156,7 +156,7 @@ class SecondOpinions:
         event = _judged(
             event, kind if matters else "", score, f'the triage model took it for "{kind}"'
         )
-        return event if matters else _without_guessed_touches(event)
+        return _without_guessed_touches(event) if settings.opinion_model and not matters else event
 
 
 def _judged(event: Event, kind: str, score: float, view: str) -> Event:
