@@ -71,7 +71,7 @@ async def test_a_mute_keeps_a_persons_mail_back_only_if_it_names_them(world, sma
 
 
 async def test_a_models_bare_word_keeps_nothing_grave_back(world, small):
-    small.chooses({"second_opinion": "paid"})
+    small.chooses({"second_opinion": "routine"})
     body = "A new device signed in to your account and added a payee. If this was not you, call us."
 
     await arrive(world, {"sender": "Prairie Bank", "title": "New payee", "body": body})
