@@ -13,7 +13,6 @@ from typing import TypeVar
 from wakeful.config.settings import Settings
 from wakeful.core.cause import PlainVerdict, Touch
 from wakeful.core.event import Incoming
-from wakeful.core.preference import Fit, Kind
 from wakeful.core.source import AgendaEntry
 from wakeful.core.text import digest, one_line
 from wakeful.followups import closing, keeping
@@ -194,4 +193,4 @@ def weighed(news: E) -> E:
 
 
 def _is_muted(news: NewEvent) -> bool:
-    return any((b.kind, b.state) == (Kind.MUTE, Fit.ABOUT) for b in news.details.preferences)
+    return any(each.holds for each in news.details.preferences)

@@ -37,6 +37,7 @@ class Kind(StrEnum):
     UNWANTED = "unwanted"
 
 
+ENOUGH = 0.4  # An event needs this chance of mattering to reach the owner.
 BY_WHAT_IS_KNOWN = (Kind.AFFECTS, Kind.WANTED)
 MATTERING = (Kind.PROBLEM, Kind.DECISION, *BY_WHAT_IS_KNOWN)
 

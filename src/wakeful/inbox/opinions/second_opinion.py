@@ -34,8 +34,7 @@ logger = logging.getLogger(__name__)
 
 # After a failure the model is not asked for this long, so that a backlog does not wait on it.
 _REST = timedelta(minutes=5)
-# An event needs this chance of mattering. It needs more if triage was sure that it can wait.
-_ENOUGH, _AGAINST_TRIAGE = 0.4, 0.6
+_AGAINST_TRIAGE = 0.6  # An event needs this chance if triage was sure that it can wait.
 _LIKELY = 0.5
 
 
@@ -149,7 +148,7 @@ class SecondOpinions:
         found = Opinion.from_answer(chances, event, known)
         if any(each.holds for each in event.details.preferences):
             return _past_its_mutes(event) if found.of(Kind.WANTED) >= _LIKELY else event
-        matters = found.chance >= (_AGAINST_TRIAGE if event.details.second_look else _ENOUGH)
+        matters = found.chance >= (_AGAINST_TRIAGE if event.details.second_look else opinion.ENOUGH)
         kind = found.likeliest(matters=matters).value
         # With a bare word, the score stays the classifier's.
         score = found.chance if decision.probabilities else event.score or 0.0

@@ -24,8 +24,8 @@ from wakeful.thread.guide.topics import topic_of
 
 FACTUAL = ("calendar", "alert", "github")  # Triage reads these from their fields.
 _RECORDS = 2  # of what was lately said are put to the model
-_SURE = 0.8
-_ENOUGH, _LIKELY, _CLEARLY = 0.4, 0.5, 0.7
+_SURE = 0.8  # This chance closes a follow-up, or shows that an event is an advert.
+_LIKELY, _CLEARLY = 0.5, 0.7
 _CONCEIVABLE = 0.15  # This chance is enough if something else already speaks for a message.
 _BEYOND_DOUBT = 0.9  # No real problem among the training examples came near this.
 _ECHO = 0.2
@@ -116,7 +116,7 @@ def _matters(event: Event, found: Opinion, odds: Odds) -> bool:
         return not (odds.is_calibrated and odds.of(Kind.SETTLED, Kind.ROUTINE) >= _BEYOND_DOUBT)
     if event.details.asked:  # Even dull news of that topic is wanted, but not an advert for it.
         return odds.of(Kind.ADVERT) < _SURE
-    return found.chance >= _ENOUGH
+    return found.chance >= opinion.ENOUGH
 
 
 async def _borne_on(task: Task, known: Sequence[Fact]) -> Fact | None:

@@ -9,7 +9,6 @@ from wakeful.config import thrift
 from wakeful.config.memory import Memory, checklist
 from wakeful.config.settings import Settings
 from wakeful.core.model import Question
-from wakeful.core.preference import Fit, Kind
 from wakeful.core.text import head, one_line, quote, tokens_in
 from wakeful.core.times import show_brief_time, show_time
 from wakeful.followups import keeping as follow_up_keeping
@@ -74,8 +73,7 @@ def first_group(unread: Sequence[Event]) -> list[Event]:
 def is_muted(event: Event) -> bool:
     """Whether a rule or a preference of the owner's has let it wait."""
     details = event.details
-    mutes = (each for each in details.preferences if each.kind is Kind.MUTE)
-    is_covered = details.by_rule or any(each.state is Fit.ABOUT for each in mutes)
+    is_covered = details.by_rule or any(each.holds for each in details.preferences)
     return event.verdict == "later" and is_covered
 
 
